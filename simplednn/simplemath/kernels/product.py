@@ -1,0 +1,81 @@
+"""The matrix product for compiled code: cuts C = A B into blocks that fit the caches, and those into tiles.
+
+Each element of C is summed in the same order whatever the shape of C, so a row's result does not depend on its batch.
+"""
+
+from .host import VECTOR_BYTES
+from .jit import native
+from .pointers import call, stack, words
+from .tiles import ITEM_SIZE, PACK, PACK_TRANSPOSED, PANEL_BYTES, PANEL_VECTORS, PANELS, TILE_ROWS, TILES
+
+PACKED = -1  # As `b_column`: B was packed beforehand, and `b_row` is the distance between its panels.
+
+_BLOCK_DEPTH = 256 if PANEL_BYTES <= 64 else 128  # So much of a panel stays in the first-level cache,
+_BLOCK_ROWS = 40 * TILE_ROWS  # and so many rows of A in the second.
+_BLOCK_BYTES = _BLOCK_DEPTH * PANEL_BYTES
+_ROWS_THAT_REPAY_PACKING = 3 * TILE_ROWS
+
+
+@native
+def product(
+    table: int,
+    a: int,
+    a_row: int,
+    a_column: int,
+    b: int,
+    b_row: int,
+    b_column: int,
+    c: int,
+    c_row: int,
+    rows: int,
+    depth: int,
+    columns: int,
+    accumulate: int,
+) -> int:
+    """C = A B, or C += A B, for A (rows, depth) and B (depth, columns), with depth > 0 and a `tile_table`.
+
+    A matrix is its address and its strides in bytes. The rows of C, and the rows or the columns of B, are contiguous.
+    """
+    functions = words(table)
+    size = functions[ITEM_SIZE]
+    width = columns * size
+    small = depth * width <= _BLOCK_BYTES
+    pack = b_column != PACKED and (b_column != size or (rows > _ROWS_THAT_REPAY_PACKING and not small))
+    block_rows = TILE_ROWS if small and not pack else _BLOCK_ROWS
+    buffer = stack(_BLOCK_BYTES)
+    w_row = PANEL_BYTES if pack or b_column == PACKED else b_row
+    w_panel = b_row if b_column == PACKED else PANEL_BYTES
+    k = 0
+    while k < depth:
+        d = depth - k if depth - k < _BLOCK_DEPTH else _BLOCK_DEPTH
+        top = 0
+        while top < rows:
+            bottom = rows if rows - top < block_rows + 4 else top + block_rows
+            span = functions[PANELS + bottom - top] if bottom - top < TILE_ROWS and not pack else 1
+            j = 0
+            while j < width:
+                n, kind = span * PANEL_BYTES, 0
+                if width - j < n:
+                    n = width - j if width - j < PANEL_BYTES else PANEL_BYTES
+                    kind = (n + VECTOR_BYTES - 1) // VECTOR_BYTES
+                w = buffer
+                if not pack:
+                    w = b + k * w_row + j // PANEL_BYTES * w_panel
+                elif b_column == size:
+                    call(functions[PACK], (b + k * b_row + j, b_row, w, d, n))
+                else:
+                    call(functions[PACK_TRANSPOSED], (b + k * b_row + j // size * b_column, b_column, w, d, n))
+                i = top
+                while i < bottom:
+                    h = bottom - i
+                    if h > TILE_ROWS:  # Leave at least four rows for the last tile: fewer would idle the CPU.
+                        h = TILE_ROWS if h >= TILE_ROWS + 4 else (h + 1) >> 1
+                    which = PANEL_VECTORS if kind == 0 and functions[PANELS + h] != span else kind
+                    tile = functions[TILES + (h - 1) * (PANEL_VECTORS + 1) + which]
+                    a_at, c_at = a + i * a_row + k * a_column, c + i * c_row + j
+                    call(tile, (a_at, a_row, a_column, w, w_row, w_panel, c_at, c_row, d, n, accumulate | k))
+                    i += h
+                j += n
+            top = bottom
+        k += d
+    return 0

@@ -1,0 +1,147 @@
+"""Turns a formula, for arguments of given widths, into the table of integers that `runner` executes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import runner
+from .graph import CARRIED, FIXED, ROWS, Buffer, Graph, Node, Product
+from .loops import fused_loop
+from .pool import c_function
+from .schedule import Loop, schedule
+from .symbols import Matrix, Symbol
+from .tiles import PANEL_BYTES, tile_table
+
+_TERM_COST = 16  # An element-wise operation takes about as long as so many multiplications inside a product.
+_SLOW_FUNCTIONS = {"exp", "expm1", "tanh", "log", "log1p", "sqrt", "divide"}
+
+
+def _stand_in(graph: Graph, value: Any, place: int, kind: int) -> Any:
+    if type(value) is float and kind == FIXED:
+        buffer = Buffer(FIXED, 0, argument=place)
+        return Symbol(graph, graph.load(buffer))
+    if not isinstance(value, np.ndarray):
+        return value
+    if kind == FIXED and value.ndim == 2:
+        return Matrix(graph, Buffer(FIXED, value.shape[1], value.shape[0], place))
+    buffer = Buffer(kind, value.shape[-1], argument=place)
+    return Symbol(graph, graph.load(buffer), buffer)
+
+
+class Program:
+    """A traced formula.
+
+    Attributes:
+        address: of its table.
+        widths: of the output arrays, which the caller appends to the arguments.
+        returns: for each value that the formula returned, its place among arguments and outputs, or None and itself.
+        cost: of one row, in multiplications.
+    """
+
+    def __init__(self, formula: Callable[..., Any], arguments: Sequence[Any], rows: int, carried: int) -> None:
+        self.dtype = arguments[0].dtype
+        self.widths: list[int] = []
+        self.cost = 0
+        self._graph = graph = Graph(self.dtype)
+        self._buffers: dict[Buffer, int] = {}
+        self._constants: list[np.ndarray] = []
+        self._described: list[int] = []
+        self._packs: list[int] = []
+
+        kinds = [ROWS] * rows + [CARRIED] * carried + [FIXED] * (len(arguments) - rows - carried)
+        result = formula(*[_stand_in(graph, value, place, kinds[place]) for place, value in enumerate(arguments)])
+        self.single = not isinstance(result, tuple)
+        returned = [result] if self.single else result
+        outputs = [
+            self._output(value.rows, len(arguments)) if isinstance(value, Symbol) else None for value in returned
+        ]
+        self.returns = [
+            (node.buffer.argument, None) if node and node.buffer else (None, value)
+            for node, value in zip(outputs, returned, strict=True)
+        ]
+        for total in graph.totals:
+            total.left, total.right = total.left and graph.for_all_rows(total.left), graph.for_all_rows(total.right)
+        wanted = [node for node in [*outputs, *[n for t in graph.totals for n in (t.left, t.right)]] if node]
+        steps = schedule(graph, wanted)
+        body = [word for step in steps for word in self._instruction(step, pack=carried > 0)]
+        self._link(body, self._totals())
+
+    def _output(self, node: Node, n_arguments: int) -> Node:
+        if node.buffer and node.width != node.buffer.width:
+            node = self._graph.copy(node)
+        node = self._graph.for_all_rows(node)
+        if node.buffer and node.buffer.argument is None:
+            node.buffer.argument = n_arguments + len(self.widths)
+            self.widths.append(node.width)
+        return node
+
+    def _describe(self, kind: int, source: int, place: int, width: int, height: int, written: bool = False) -> int:
+        self._described += [kind, source, place, width, height, written]
+        return len(self._described) // runner.BUFFER_WORDS - 1
+
+    def _buffer(self, buffer: Buffer) -> int:
+        if buffer not in self._buffers:
+            source = runner.OWN if buffer.argument is None else runner.ARRAY if buffer.width else runner.FLOAT
+            height = runner.VECTOR if buffer.height is None else buffer.height
+            place = buffer.argument or 0
+            self._buffers[buffer] = self._describe(buffer.kind, source, place, buffer.width, height, buffer.written)
+        return self._buffers[buffer]
+
+    def _constant(self, value: float, dtype: Any) -> list[int]:
+        self._constants.append(np.array(value, dtype))
+        return [self._describe(FIXED, runner.CONSTANT, self._constants[-1].ctypes.data, 0, 0), 0]
+
+    def _operand(self, node: Node) -> list[int]:
+        if node.buffer is None:
+            return self._constant(node.start, np.float64)
+        return [self._buffer(node.buffer), int(node.start) * self.dtype.itemsize]
+
+    def _instruction(self, step: Loop | Product, pack: bool) -> list[int]:
+        size = self.dtype.itemsize
+        if isinstance(step, Loop):
+            slow = sum(term.function in _SLOW_FUNCTIONS for term in step.terms)
+            self.cost += step.width * (len(step.terms) + len(step.results) + 10 * slow) * _TERM_COST // 8
+            function = fused_loop(size, step.terms, step.results)
+            return [function, step.width, 0, len(step.operands), *[w for n in step.operands for w in self._operand(n)]]
+        depth, width, matrix = step.left.width, step.target.width, self._buffer(step.matrix)
+        self.cost += depth * width
+        function = runner.TRANSPOSED if step.transposed else runner.STRAIGHT
+        if pack:  # A time loop uses its matrices again and again.
+            panel_items, panels = -(-depth // 16) * 16 * PANEL_BYTES // size, -(-width * size // PANEL_BYTES)
+            packed = self._describe(FIXED, runner.OWN, 0, panel_items, panels)
+            self._packs += [function, width, depth, matrix, packed]
+            function, matrix = runner.PREPACKED, packed
+        return [function, width, depth, 3, *self._operand(step.left), matrix, 0, *self._operand(step.target)]
+
+    def _totals(self) -> list[int]:
+        table = []
+        for total in self._graph.totals:
+            assert total.target
+            height = total.left.width if total.left else 1
+            left = self._operand(total.left) if total.left else self._constant(1, self.dtype)
+            table += [height, total.right.width, *left, *self._operand(total.right), self._buffer(total.target)]
+            self.cost += height * total.right.width
+        return table
+
+    def _link(self, body: list[int], totals: list[int]) -> None:
+        if len(self._described) > runner.MOST_BUFFERS * runner.BUFFER_WORDS:
+            raise ValueError(f"a compiled formula may use at most {runner.MOST_BUFFERS} arrays and constants")
+        sections = [self._described, self._packs, body, totals]
+        ends = np.cumsum([runner.HEADER_WORDS, *map(len, sections)])
+        header = [
+            *ends,
+            self.dtype.itemsize,
+            id(self.dtype),
+            id(np.ndarray),
+            id(float),
+            c_function("PyMem_RawMalloc"),
+            c_function("PyMem_RawFree"),
+            tile_table(self.dtype.itemsize),
+            runner.pack_task.address if self._packs else 0,
+            runner.total_task.address if totals else 0,
+        ]
+        self._table = np.array([word for part in (header, *sections) for word in part], np.int64)
+        self.address = self._table.ctypes.data

@@ -1,0 +1,60 @@
+"""Loops over the rows of tables: gradients of embeddings, their norm, dropout, and the search for NaN."""
+
+import numpy as np
+
+from .host import JIT
+from .jit import kernel
+
+
+@kernel()
+def add_to_rows(table: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> None:
+    """table[ids[i]] += rows[i], for repeated ids too."""
+    for i in range(len(ids)):
+        target, source = table[ids[i]], rows[i]
+        for j in range(len(source)):
+            target[j] += source[j]
+
+
+@kernel(reorder=True)
+def sum_of_squares(table: np.ndarray, ids: np.ndarray | None) -> float:
+    """Of the listed rows, or of all. Each row is summed in its own precision, so what overflows there shows."""
+    total = 0.0
+    for i in range(len(table) if ids is None else len(ids)):
+        row = table[i if ids is None else ids[i]]
+        part = table.dtype.type(0)
+        for j in range(len(row)):
+            part += row[j] * row[j]
+        total += part
+    return total
+
+
+@kernel()
+def _drop(x: np.ndarray, y: np.ndarray, key: int, threshold: int, scale: float) -> None:
+    u32, zero, factor = np.uint32, y.dtype.type(0), y.dtype.type(scale)
+    low, high, limit = u32(key & 0xFFFFFFFF), u32(key >> 31), u32(threshold)
+    for i in range(len(x)):  # The i-th random number is a hash of i and the key, so the loop vectorises.
+        h = u32(u32(u32(i) + low) * u32(0x9E3779B1))
+        h = u32(u32(h ^ (h >> u32(16)) ^ high) * u32(0x85EBCA6B))
+        h = u32(u32(h ^ (h >> u32(13))) * u32(0xC2B2AE35))
+        y[i] = x[i] * (factor if u32(h ^ (h >> u32(16))) >= limit else zero)
+
+
+def drop(x: np.ndarray, rate: float, key: int) -> np.ndarray:
+    """Zero each element with probability `rate` and scale the rest by 1 / (1 - rate). A 63-bit key fixes the choice."""
+    y = np.empty(x.shape, x.dtype)
+    with np.errstate(over="ignore"):  # The hash wraps around on purpose.
+        _drop(x.ravel(), y.ravel(), key, int(rate * 2**32), 1 / (1 - rate))
+    return y
+
+
+@kernel()
+def _all_finite(x: np.ndarray) -> bool:
+    finite = True
+    for i in range(len(x)):
+        finite &= np.isfinite(x[i])
+    return finite
+
+
+def all_finite(x: np.ndarray) -> bool:
+    """Of a float32 or float64 array."""
+    return _all_finite(x.ravel()) if x.flags.forc and JIT else bool(np.isfinite(x).all())
