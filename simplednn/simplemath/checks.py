@@ -1,0 +1,75 @@
+"""Checks of numbers, sizes and indices that come from users."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def float_dtype(dtype: DTypeLike) -> np.dtype:
+    if dtype is None or np.dtype(dtype) not in (FLOAT32, FLOAT64):
+        raise ValueError(f"dtype must be float32 or float64, got {dtype}")
+    return FLOAT32 if np.dtype(dtype) == FLOAT32 else FLOAT64
+
+
+def size(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
+    return operator.index(value)
+
+
+def fraction(name: str, value: float) -> float:
+    if not 0 <= value < 1:
+        raise ValueError(f"{name} must be at least 0 and below 1, got {value!r}")
+    return float(value)
+
+
+def non_negative(name: str, value: float) -> float:
+    if not 0 <= value < float("inf"):
+        raise ValueError(f"{name} must be a finite number of at least 0, got {value!r}")
+    return float(value)
+
+
+def positive(name: str, value: float) -> float:
+    if not 0 < value < float("inf"):
+        raise ValueError(f"{name} must be a finite number above 0, got {value!r}")
+    return float(value)
+
+
+def numbers(name: str, values: ArrayLike) -> np.ndarray:
+    """An array of real numbers, in the dtype that they have."""
+    array = np.asarray(values)
+    if array.dtype.kind == "O" and all(isinstance(item, int | float | np.number | np.bool_) for item in array.flat):
+        array = array.astype(FLOAT64)  # As a table with columns of mixed types gives.
+    if array.dtype.kind not in "fiub":
+        example = f" such as {array.ravel()[:1].tolist()[0]!r}" if array.size else ""
+        raise ValueError(f"expected {name} to be real numbers, got {array.dtype} values{example}")
+    return array
+
+
+def integers(name: str, values: ArrayLike) -> np.ndarray:
+    """An int64 array of the values, which may be floats if they are whole."""
+    array = numbers(name, values)
+    if array.dtype.kind == "f" or array.dtype == np.uint64:
+        with np.errstate(all="ignore"):
+            wrong = (array != np.floor(array)) | ~(np.abs(array, dtype=FLOAT64) < 2.0**63)
+        if wrong.any():
+            raise ValueError(f"expected {name} to be whole numbers, got {array[wrong][0]}")
+    return array.astype(np.int64, copy=False)
+
+
+def indices(name: str, values: ArrayLike, limit: int) -> np.ndarray:
+    """An int64 array of the values, each from 0 to limit - 1."""
+    array = integers(name, values)
+    if array.size and np.maximum.reduce(array.view(np.uint64), None) >= limit:  # A negative one is huge, unsigned.
+        wrong = array[(array < 0) | (array >= limit)][0]
+        raise ValueError(f"expected {name} from 0 to {limit - 1}, got {wrong}")
+    return array
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array

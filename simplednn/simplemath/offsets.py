@@ -1,0 +1,43 @@
+"""Offsets cut a run of entries into consecutive groups: group i is entries offsets[i] to offsets[i + 1]."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import checks
+
+
+def from_lengths(lengths: ArrayLike) -> np.ndarray:
+    lengths = np.asarray(lengths, np.int64)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, out=offsets[1:])
+    return checks.read_only(offsets)
+
+
+def checked(offsets: ArrayLike, total: int) -> np.ndarray:
+    """A read-only copy of a user's offsets. Kernels rely on them, so nobody may change them afterwards."""
+    array = checks.integers("offsets", offsets)
+    if array.ndim != 1 or not len(array) or array[0] != 0 or array[-1] != total or (array[1:] < array[:-1]).any():
+        raise ValueError(f"expected offsets that rise from 0 to {total}, the number of entries, got {array}")
+    return checks.read_only(array.copy())
+
+
+def take(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of the chosen groups when put together, and the numbers of their entries."""
+    starts = offsets[:-1][groups]
+    lengths = offsets[1:][groups] - starts
+    chosen = from_lengths(lengths)
+    return chosen, (starts - chosen[:-1]).repeat(lengths) + np.arange(chosen[-1])
+
+
+def select(count: int, key: Any) -> np.ndarray:
+    """The numbers that a slice, a list of numbers or a mask picks out of `count`."""
+    if isinstance(key, slice):
+        return np.arange(*key.indices(count))
+    key = np.asarray(key)
+    if key.dtype == bool and key.shape == (count,):
+        return np.flatnonzero(key)
+    if key.ndim != 1 or (key.size and (key.dtype.kind not in "iu" or key.min() < -count or key.max() >= count)):
+        raise IndexError(f"expected a slice, a mask or a list of whole numbers below {count}, got {key}")
+    return key.astype(np.int64) % max(count, 1)

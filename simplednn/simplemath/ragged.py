@@ -1,0 +1,182 @@
+"""Sequences of different lengths, without padding."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import ArrayLike
+
+from . import checks
+from . import offsets as _offsets
+from .sparse import SparseNDArray, is_sparse
+
+
+class Ragged(NDArrayOperatorsMixin):
+    """Sequences laid end to end: sequence i is `values[offsets[i]:offsets[i + 1]]`.
+
+    The values are an array (of ids or of vectors), a sparse array, or a `Ragged` for sequences of sequences.
+    Arithmetic and numpy's element-wise functions act on the rows.
+
+    >>> words = Ragged.from_lengths(np.array([4, 9, 2, 7]), [3, 1])
+    >>> (words + 1).tolist()
+    [array([ 5, 10,  3]), array([8])]
+    """
+
+    __slots__ = ("_offsets", "_values")
+
+    def __init__(self, values: Any, offsets: ArrayLike) -> None:
+        self._values = values if isinstance(values, Ragged | SparseNDArray) else np.asarray(values)
+        if isinstance(self._values, np.ndarray) and not self._values.ndim:
+            raise ValueError(f"expected the values of a Ragged to be an array of rows, got {values!r}")
+        self._offsets = _offsets.checked(offsets, len(self._values))
+
+    @classmethod
+    def unchecked(cls, values: Any, offsets: np.ndarray) -> Ragged:
+        """For read-only int64 offsets that are known to fit the values."""
+        ragged = object.__new__(cls)
+        ragged._values, ragged._offsets = values, offsets
+        return ragged
+
+    @classmethod
+    def from_lengths(cls, values: Any, lengths: ArrayLike) -> Ragged:
+        return cls(values, _offsets.from_lengths(checks.integers("lengths", lengths)))
+
+    @classmethod
+    def from_list(cls, sequences: Any, depth: int = 1) -> Ragged:
+        """From a list of sequences, or with `depth=2` a list of lists of sequences, and so on."""
+        try:
+            offsets = _offsets.from_lengths(list(map(len, map(_sized, sequences))))
+        except TypeError:
+            raise ValueError("expected sequences throughout, got single items among them") from None
+        if depth > 1:
+            return cls.unchecked(cls.from_list(list(itertools.chain.from_iterable(sequences)), depth - 1), offsets)
+        return cls.unchecked(_join(sequences), offsets)
+
+    @property
+    def values(self) -> Any:
+        return self._values
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return self._offsets
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self._offsets[1:] - self._offsets[:-1]
+
+    @property
+    def rows(self) -> Any:
+        """The items of the innermost sequences, as one array."""
+        return self._values.rows if type(self._values) is Ragged else self._values
+
+    @property
+    def depth(self) -> int:
+        """The number of levels above the rows."""
+        return 1 + self._values.depth if type(self._values) is Ragged else 1
+
+    def with_rows(self, rows: Any) -> Ragged:
+        """The same sequences with other rows. If those are a `Ragged`, the result is deeper."""
+        if type(self._values) is Ragged:
+            return Ragged.unchecked(self._values.with_rows(rows), self._offsets)
+        if len(rows) != self._offsets[-1]:
+            raise ValueError(f"expected {self._offsets[-1]} rows, one for each item of the sequences, got {len(rows)}")
+        return Ragged.unchecked(rows, self._offsets)
+
+    def take(self, sequences: np.ndarray) -> Ragged:
+        """The sequences with these numbers."""
+        offsets, entries = _offsets.take(self._offsets, sequences)
+        return Ragged.unchecked(take_rows(self._values, entries), offsets)
+
+    def reversed(self) -> Ragged:
+        """Each sequence back to front."""
+        mirror = (self._offsets[:-1] + self._offsets[1:] - 1).repeat(self.lengths) - np.arange(self._offsets[-1])
+        return Ragged.unchecked(take_rows(self._values, mirror), self._offsets)
+
+    def tolist(self) -> list[Any]:
+        """A list of arrays, or of such lists. The arrays are views of the rows."""
+        values = self._values.tolist() if type(self._values) is Ragged else self._values
+        return [values[start:stop] for start, stop in itertools.pairwise(self._offsets.tolist())]
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, int | np.integer):
+            i = range(len(self))[operator.index(key)]
+            return self._values[self._offsets[i] : self._offsets[i + 1]]
+        return self.take(_offsets.select(len(self), key))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or ufunc.nout != 1:
+            return NotImplemented
+        for other in (*inputs, *options.get("out", ())):
+            if isinstance(other, Ragged):
+                require_same_lengths(self, other, "the first operand", "the second")
+        if "out" in options:
+            options["out"] = tuple(map(rows_of, options["out"]))
+        return self.with_rows(ufunc(*map(rows_of, inputs), **options))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ragged, (self._values, self._offsets)
+
+    def __repr__(self) -> str:
+        lengths = np.array2string(self.lengths, separator=", ")
+        return f"Ragged(lengths={lengths}, depth={self.depth}, rows={self.rows.shape})"
+
+
+def _sized(sequence: Any) -> Any:
+    return sequence if type(sequence) is list or not is_sparse(sequence) else range(sequence.shape[0])  # No len().
+
+
+def _join(sequences: Any) -> Any:
+    filled = [sequence for sequence in sequences if len(_sized(sequence))]
+    if not filled:
+        return next((s for s in sequences if isinstance(s, np.ndarray | SparseNDArray)), np.zeros(0))
+    if is_sparse(filled[0]):
+        return SparseNDArray.stack(filled)
+    try:
+        if isinstance(filled[0], list | tuple):
+            return np.array(list(itertools.chain.from_iterable(filled)))
+        return np.concatenate(filled)
+    except ValueError:
+        shapes = sorted({np.shape(np.array(item, object)) for sequence in filled for item in sequence})
+        raise ValueError(f"expected items of one size, got the shapes {str(shapes[:4])[1:-1]}") from None
+
+
+def rows_of(batch: Any) -> Any:
+    """The rows of a `Ragged`, or of each member of a tuple; other batches are rows already."""
+    if type(batch) is Ragged:
+        return batch.rows
+    return tuple(map(rows_of, batch)) if type(batch) is tuple else batch
+
+
+def take_rows(batch: Any, index: np.ndarray) -> Any:
+    """The examples with these numbers, from any batch."""
+    if isinstance(batch, np.ndarray):
+        return batch.take(index, 0) if batch.flags.c_contiguous else batch[index]
+    if type(batch) is tuple:
+        return tuple([take_rows(member, index) for member in batch])
+    return None if batch is None else batch.take(index)
+
+
+def require_same_lengths(a: Any, b: Any, a_name: str, b_name: str) -> None:
+    """Raise an error that names the first sequence in which two batches differ."""
+    level = "sequence"
+    if len(a) != len(b):
+        raise ValueError(f"got {len(a)} examples in {a_name} but {len(b)} in {b_name}")
+    while type(a) is Ragged and type(b) is Ragged:
+        if a.offsets is not b.offsets and a.offsets.tobytes() != b.offsets.tobytes():
+            i = np.argmax(a.lengths != b.lengths)
+            raise ValueError(f"{level} {i} has {a.lengths[i]} items in {a_name} but {b.lengths[i]} in {b_name}")
+        a, b, level = a.values, b.values, "inner " + level
+    if type(a) is Ragged or type(b) is Ragged:
+        deep, flat = (a_name, b_name) if type(a) is Ragged else (b_name, a_name)
+        raise ValueError(f"got sequences in {deep} but single rows in {flat}")
