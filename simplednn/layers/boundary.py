@@ -1,0 +1,162 @@
+"""What happens around each layer's `forward` and `backward`, so that the methods hold nothing but mathematics.
+
+Every call has its input checked and unwrapped to what the layer takes. The outermost call also opens a pass, looks for
+NaN, and converts from and to the user's form of the batch.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..passes import Pass, active
+from ..simplemath import Ragged, batches
+from ..simplemath.batches import Batch
+from ..simplemath.ragged import require_same_lengths, rows_of
+
+
+class InputError(ValueError):
+    """Input that a layer cannot take. The message starts with the layer."""
+
+
+class Call:
+    """The cache of an outermost call. It passes for the layer's own cache, whose fields can be read from it."""
+
+    def __init__(self, layer: Any, cache: Any, y: Batch, form: batches.Form, penalty: float) -> None:
+        self._layer, self._y, self._form = layer, y, form
+        self.cache, self.penalty = cache, penalty
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("cache"), name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.cache[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.cache)
+
+
+class Nested(NamedTuple):
+    """The cache of a layer that ran on the innermost of several levels of sequences."""
+
+    cache: Any
+    outer: Ragged
+
+
+def named(layer: Any, error: Exception) -> Exception:
+    return error if isinstance(error, InputError) else InputError(f"{layer!r}: {error}")
+
+
+def admit(layer: Any, x: Any) -> Batch:
+    """A user's input as a checked batch."""
+    try:
+        batch = layer.read(x)
+        batches.require_finite("the input", batch, layer.accepts_infinity)
+    except ValueError as error:
+        raise named(layer, error) from None
+    return batch
+
+
+def read_gradient(dy: Any, y: Batch) -> Batch:
+    """A user's gradient in the form, shape and precision of the output that it belongs to."""
+    if type(y) is tuple:
+        if type(dy) is not tuple or len(dy) != len(y):
+            raise ValueError(f"expected a tuple of {len(y)} gradients, got {batches.describe(dy)}")
+        return tuple(map(read_gradient, dy, y))
+    dy, rows = batches.nest(dy, batches.depth_of(y)), rows_of(y)
+    require_same_lengths(y, dy, "the output", "its gradient")
+    if len(rows) and rows_of(dy).shape != rows.shape:
+        raise ValueError(f"expected a gradient with the output's rows, {rows.shape}, got {rows_of(dy).shape}")
+    return batches.like(y, np.asarray(rows_of(dy), rows.dtype).reshape(rows.shape))
+
+
+def require_whole_state(run: Pass) -> None:
+    if run.state is not None and len(run.state) not in (0, len(run.final_state)):
+        raise InputError(f"expected a state of {len(run.final_state)} arrays, got {len(run.state)}")
+
+
+def run_forward(layer: Any, forward: Any, x: Any, training: bool, state: Sequence[Any] | None) -> tuple[Any, Any, Call]:
+    batch, form = admit(layer, x), batches.form_of(x)
+    with Pass(training, state=state) as run:
+        y, cache = forward(batch)
+    require_whole_state(run)
+    return batches.in_form(y, form), run.finish(), Call(layer, cache, y, form, run.penalty)
+
+
+def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Sequence[Any] | None) -> tuple[Any, Any]:
+    if type(call) is not Call or call._layer is not layer:
+        raise InputError(f"{layer!r}: expected the cache that this layer's forward returned, got {call!r:.80}")
+    try:
+        dy = read_gradient(dy, call._y)
+    except ValueError as error:
+        raise named(layer, error) from None
+    with Pass(training=True, state=d_state) as run:
+        dx = backward(call.cache, dy)
+    return batches.in_form(dx, call._form), run.finish()
+
+
+def _peel(x: Ragged) -> tuple[Ragged, Ragged]:
+    """The outer levels (over stand-in rows) and the innermost one."""
+    if type(x.values) is not Ragged:
+        return np.empty((len(x), 0)), x  # type: ignore[return-value]
+    outer, inner = _peel(x.values)
+    return Ragged.unchecked(outer, x.offsets), inner
+
+
+def _around_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(forward)
+    def checked(self: Any, x: Any) -> tuple[Any, Any]:
+        run = active.get()
+        if run is None:
+            return run_forward(self, functools.partial(checked, self), x, True, None)[::2]
+        try:
+            x = self.read(x)
+            takes = "rows" if type(x) is np.ndarray else self.takes
+            if takes == "sequences" and run.state is not None and not self.streams:
+                raise ValueError("it needs whole sequences, so it cannot continue from a state")
+        except ValueError as error:
+            raise named(self, error) from None
+        if takes == "rows" and type(x) is not np.ndarray:
+            y, cache = forward(self, rows_of(x))
+            try:
+                return batches.like(x, y), cache
+            except ValueError as error:
+                raise InputError(f'{self!r}: {error}; a layer that joins rows sets takes = "sequences"') from None
+        if takes == "sequences" and x.depth > 1:
+            outer, inner = _peel(x)
+            y, cache = forward(self, inner)
+            return outer.with_rows(y), Nested(cache, outer)
+        return forward(self, x)
+
+    return checked
+
+
+def _around_backward(backward: Callable[..., Any]) -> Callable[..., Any]:
+    can_skip = "need_dx" in inspect.signature(backward).parameters
+
+    @functools.wraps(backward)
+    def checked(self: Any, cache: Any, dy: Any, need_dx: bool = True) -> Any:
+        if type(cache) is Call or active.get() is None:
+            return run_backward(self, functools.partial(checked, self, need_dx=need_dx), cache, dy, None)[0]
+        options = {"need_dx": need_dx} if can_skip else {}
+        if type(cache) is Nested:
+            for _ in range(cache.outer.depth):
+                dy = dy.values
+            return batches.like(cache.outer, backward(self, cache.cache, dy, **options))
+        if type(dy) is not np.ndarray and self.takes == "rows":
+            return batches.like(dy, backward(self, cache, rows_of(dy), **options))
+        return backward(self, cache, dy, **options)
+
+    return checked
+
+
+def install(layer_class: type) -> None:
+    """Wrap the methods that a class defines, or inherits from a class that is no layer."""
+    for name, around in ("forward", _around_forward), ("backward", _around_backward):
+        method = getattr(layer_class, name)
+        if method.__code__.co_filename != __file__:
+            setattr(layer_class, name, around(method))

@@ -1,0 +1,200 @@
+"""What all recurrent layers share: the order of the steps, the state, and back-propagation through time."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ... import activations
+from ...activations import Activation
+from ...initializers import GLOROT, PerGate
+from ...module import Module
+from ...parameter import Initializer, Parameter
+from ...passes import Pass, current_pass
+from ...simplemath import Ragged, SparseNDArray, batches, checks
+from ...simplemath.kernels.packing import Packing, pack
+from ...simplemath.kernels.rows import drop
+from ...simplemath.ragged import take_rows
+from ..base import Layer, backpropagate, derived
+from ..boundary import InputError
+from ..dense import Dense
+from . import stepping
+
+
+class Cell(Module):
+    """One step of a recurrent layer and its backward pass, in numpy, on a row for each sequence that is still running.
+
+    Attributes:
+        state_sizes: the width of each array of the state.
+        input: a layer, usually a `Dense`, that turns all the steps' x into z at once; if None, z is x.
+        compiled: whether to compile the two methods. docs/extending.md lists the numpy that they may then use.
+    """
+
+    state_sizes: tuple[int, ...]
+    input: Any = None
+    compiled = False
+
+    def step(self, z: Any, state: Any) -> tuple[Any, tuple[Any, ...], Any]:
+        """The output, the new state, and a (named) tuple of the arrays with a row per sequence that backward needs.
+
+        A field of that tuple called `penalty` is added to the loss.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no step method")
+
+    def step_backward(self, cache: Any, dy: Any, d_state: Any) -> tuple[Any, tuple[Any, ...]]:
+        """Add into the parameters' `.grad`, and return dz and the gradient of the previous state."""
+        raise NotImplementedError(f"{type(self).__name__} has no step_backward method")
+
+
+class RecurrentCache(NamedTuple):
+    steps: Any  # The steps' caches as one, its rows in packed order.
+    input: Any  # The cache of the cell's input layer.
+    x: Ragged
+    packing: Packing
+    dropout_keys: list[int | None]  # One for each of the cell's parameters.
+    place: int  # Of this layer's state in the model's.
+
+    def gate(self, name: str) -> Ragged:
+        """A field of the steps' cache, such as an LSTM's "f", as sequences in the caller's order."""
+        return self.x.with_rows(getattr(self.steps, name)[self.packing.place])
+
+
+class _TimeLoop(Layer):
+    """Sorts sequences by length and runs a cell on all that are still going, so nothing is padded or masked."""
+
+    takes, reads_ids, n_inputs, streams = "sequences", False, 1, True
+    cell: Any
+    recurrent_dropout: float
+
+    def forward(self, x: Ragged) -> tuple[Ragged, RecurrentCache]:
+        run, cell, packing = current_pass(), self.cell, pack(x.offsets)
+        z, input_cache = take_rows(x.values, packing.source), None
+        if cell.input is not None:
+            z, input_cache = cell.input.forward(z)
+        elif isinstance(z, SparseNDArray):
+            z = z.to_dense()
+
+        blueprint, buffers, parameters = stepping.take_apart(cell)
+        dropping = run.training and self.recurrent_dropout
+        keys = [run.draw_key() if dropping and name.startswith("recurrent") else None for name in blueprint.parameters]
+        place = len(run.final_state)
+        state = self._take_state(run, place, packing, z.dtype)
+        y, kind, *kept = stepping.forward_formula(len(state)).through_time(
+            packing, False, z, *state, blueprint, run.training, *buffers, *self._weights(parameters, keys)
+        )
+        self._leave_state(run, place, packing, state)
+
+        steps = stepping.rebuild(kind, kept)
+        if hasattr(steps, "penalty"):
+            run.penalty += float(steps.penalty.sum())
+        return x.with_rows(y.take(packing.place, 0)), RecurrentCache(steps, input_cache, x, packing, keys, place)
+
+    def backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool = True) -> Ragged | None:
+        run, cell, (steps, _, x, packing, keys, place) = current_pass(), self.cell, cache
+        blueprint, buffers, parameters = stepping.take_apart(cell)
+        grads = [p.grad if key is None else np.zeros_like(p.value) for p, key in zip(parameters, keys, strict=True)]
+        packed = take_rows(dy.values, packing.source)
+        d_state = self._take_state(run, place, packing, self.dtype or packed.dtype)
+        arrays = *buffers, *self._weights(parameters, keys), *grads
+        (dz,) = stepping.backward_formula(len(steps), len(d_state)).through_time(
+            packing, True, *steps, packed, *d_state, blueprint, type(steps), *arrays
+        )
+        self._leave_state(run, place, packing, d_state)
+
+        for parameter, grad, key in zip(parameters, grads, keys, strict=True):
+            if key is not None:
+                parameter.grad += drop(grad, self.recurrent_dropout, key)
+        dx = dz if cell.input is None else backpropagate(cell.input, cache.input, dz, need_dx)
+        return None if dx is None or isinstance(x.values, SparseNDArray) else x.with_rows(dx.take(packing.place, 0))
+
+    def _weights(self, parameters: list[Parameter], keys: list[int | None]) -> list[np.ndarray]:
+        pairs = zip(parameters, keys, strict=True)
+        return [p.value if key is None else drop(p.value, self.recurrent_dropout, key) for p, key in pairs]
+
+    def _take_state(self, run: Pass, place: int, packing: Packing, dtype: np.dtype) -> list[np.ndarray]:
+        """This layer's part of the pass's state (zeros by default), copied into packed order."""
+        shapes = [(len(packing.ranking), size) for size in self.cell.state_sizes]
+        if run.state is None or not len(run.state):
+            return [np.zeros(shape, dtype) for shape in shapes]
+        given = [np.asarray(array, dtype) for array in run.state[place : place + len(shapes)]]
+        if [array.shape for array in given] != shapes:
+            raise InputError(f"{self!r}: expected a state of shapes {shapes}, got {[array.shape for array in given]}")
+        batches.require_finite(f"the state of {self!r}", tuple(given))
+        return [array.take(packing.ranking, 0) for array in given]
+
+    def _leave_state(self, run: Pass, place: int, packing: Packing, state: list[np.ndarray]) -> None:
+        if run.state is not None:
+            order = packing.ranking.argsort()
+            run.final_state.update(enumerate([array[order] for array in state], place))
+
+
+class Recurrent(_TimeLoop):
+    """The recurrent layer made of a `Cell` of yours. `recurrent_dropout` is as for `RecurrentLayer`."""
+
+    input_size = derived(lambda self: getattr(self.cell.input or self.cell, "input_size", None))
+
+    def __init__(self, cell: Cell, *, recurrent_dropout: float = 0.0) -> None:
+        if not isinstance(cell, Cell):
+            raise TypeError(f"Recurrent expects a Cell, got {cell!r}")
+        self.cell, self.recurrent_dropout = cell, checks.fraction("recurrent_dropout", recurrent_dropout)
+
+
+class RecurrentLayer(_TimeLoop, Cell):
+    """A layer that is its own cell: the base of the built-in ones.
+
+    Args:
+        activation: φ in the layer's equations.
+        recurrent_dropout: in training, the share of the recurrent weights (the parameters whose names start with
+            "recurrent") that is dropped, with one mask for all steps of a call. The state itself is never dropped.
+        initializer: of the weight matrices, each gate's by itself.
+    """
+
+    compiled = True
+    cell = derived(lambda self: self)
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        activation: str | Activation | None = "tanh",
+        *,
+        recurrent_dropout: float = 0.0,
+        initializer: Initializer = GLOROT,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        self.input_size, self.hidden_size = (
+            checks.size("input_size", input_size),
+            checks.size("hidden_size", hidden_size),
+        )
+        self.state_sizes = (self.hidden_size,)
+        self.activation = activations.get(activation)
+        self.recurrent_dropout = checks.fraction("recurrent_dropout", recurrent_dropout)
+        self.build(Weights(self.input_size, self.hidden_size, initializer, dtype))
+
+    def build(self, new: Weights) -> None:
+        """Make the parameters, and set `state_sizes` if the state is more than h."""
+        raise NotImplementedError
+
+
+class Weights(NamedTuple):
+    """Makes a cell's parameters. The matrices of several gates lie side by side."""
+
+    input_size: int
+    hidden_size: int
+    initializer: Initializer
+    dtype: DTypeLike
+
+    def input(self, gates: int, bias: bool = True) -> Dense:
+        """x W + b, with b at 0."""
+        initializer = PerGate(self.initializer, gates)
+        return Dense(self.input_size, gates * self.hidden_size, bias=bias, initializer=initializer, dtype=self.dtype)
+
+    def matrix(self, gates: int) -> Parameter:
+        """(hidden, gates × hidden)"""
+        shape = self.hidden_size, gates * self.hidden_size
+        return Parameter.drawn(PerGate(self.initializer, gates), shape, self.dtype)
+
+    def vector(self, value: float, gates: int = 1) -> Parameter:
+        return Parameter(np.full(gates * self.hidden_size, value), self.dtype)

@@ -1,0 +1,146 @@
+"""A trainable array and its gradient."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .saveable import Saveable
+from .simplemath import SparseNDArray, checks, random
+from .simplemath.kernels.rows import add_to_rows
+
+Initializer = Callable[[tuple[int, ...], "np.random.Generator"], np.ndarray]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Zeros that start on a cache line. Memory is claimed only as it is written."""
+    count = math.prod(shape)
+    memory = np.zeros(count + 64 // dtype.itemsize, dtype)
+    start = -memory.ctypes.data % 64 // dtype.itemsize
+    return memory[start : start + count].reshape(shape)
+
+
+class Parameter(Saveable):
+    """A trainable array. Backward passes add into `grad`; an optimizer's step uses and clears it.
+
+    Args:
+        value: copied. float64 stays float64 and anything else becomes float32, unless `dtype` says otherwise.
+
+    Attributes:
+        frozen: optimizers leave a frozen parameter as it is.
+    """
+
+    def __init__(self, value: ArrayLike, dtype: DTypeLike | None = None) -> None:
+        array = checks.numbers("a parameter's values", value)
+        if dtype is None:
+            dtype = checks.FLOAT64 if array.dtype == checks.FLOAT64 else checks.FLOAT32
+        self._value = aligned_zeros(array.shape, checks.float_dtype(dtype))
+        self._value[...] = array
+        self.frozen = False
+        self.initializer: Initializer | None = None
+        self._grad: np.ndarray | None = None
+        self._whole = False  # Whether any element of the gradient may have been written,
+        self._rows: list[np.ndarray] = []  # and which rows certainly have.
+
+    @classmethod
+    def drawn(cls, initializer: Initializer, shape: tuple[int, ...], dtype: DTypeLike = checks.FLOAT32) -> Parameter:
+        """With values from an initializer, which `Layer.twin` will use again."""
+        parameter = cls(np.broadcast_to(initializer(shape, random.generator()), shape), checks.float_dtype(dtype))
+        parameter.initializer = initializer
+        return parameter
+
+    @property
+    def value(self) -> np.ndarray:
+        """Assigning copies into it, so its shape and dtype never change."""
+        return self._value
+
+    @value.setter
+    def value(self, new: ArrayLike) -> None:
+        self._assign(self._value, new)
+
+    @property
+    def grad(self) -> np.ndarray:
+        """The gradient gathered since the last update, as a dense array."""
+        self._whole = True
+        return self._gradient()
+
+    @grad.setter
+    def grad(self, new: ArrayLike) -> None:
+        self._assign(self.grad, new)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._value.shape
+
+    def _assign(self, array: np.ndarray, new: ArrayLike) -> None:
+        if new is not array:
+            if np.shape(new) != array.shape:
+                raise ValueError(f"expected values of the parameter's shape {array.shape}, got {np.shape(new)}")
+            array[...] = checks.numbers("a parameter's values", new)
+
+    def _gradient(self) -> np.ndarray:
+        if self._grad is None:
+            self._grad = aligned_zeros(self._value.shape, self._value.dtype)
+        return self._grad
+
+    def add_to_rows(self, ids: np.ndarray, rows: np.ndarray) -> None:
+        """`grad[ids[i]] += rows[i]` for a matrix. An optimizer will then visit only those rows."""
+        ids, gradient = checks.indices("ids", ids, len(self._value)).copy(), self._gradient()
+        if rows.shape != (len(ids), gradient.shape[1]):
+            raise ValueError(f"expected a gradient of shape {len(ids), gradient.shape[1]}, got {rows.shape}")
+        add_to_rows(gradient, ids, np.ascontiguousarray(rows, gradient.dtype))
+        self._note_rows(ids)
+
+    def add_sparse_product(self, x: SparseNDArray, rows: np.ndarray) -> None:
+        """`grad += x.T @ rows`. An optimizer will then visit only the rows that x's columns name."""
+        x.add_product(rows, self._gradient(), transposed=True)
+        self._note_rows(x.columns)
+
+    def _note_rows(self, ids: np.ndarray) -> None:
+        self._rows.append(ids)
+        if len(self._rows) > 256:
+            self._rows = [_distinct(self._rows)]
+
+    def pending(self) -> tuple[np.ndarray, np.ndarray | None] | None:
+        """The gradient and the rows of it to apply (None for all), or None if no backward pass has reached it."""
+        if not self._rows:
+            return (self._gradient(), None) if self._whole else None
+        if self._whole:  # Someone held the dense array, whether to look at it or to add to it.
+            self._rows.append(np.flatnonzero(self._gradient().any(axis=1)))
+        self._rows, self._whole = [_distinct(self._rows)], False
+        return self._gradient(), self._rows[0]
+
+    def mark_applied(self) -> None:
+        """Called by an optimizer that has set the pending gradient to zero."""
+        self._whole, self._rows = False, []
+
+    def zero_grad(self) -> None:
+        if pending := self.pending():
+            pending[0][... if pending[1] is None else pending[1]] = 0
+            self.mark_applied()
+
+    def convert(self, dtype: DTypeLike) -> None:
+        """Change precision in place. The gradient is dropped."""
+        self.__setstate__({"value": self._value.astype(checks.float_dtype(dtype)), "frozen": self.frozen})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"value": self._value, "frozen": self.frozen}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Parameter.__init__(self, state["value"])
+        self.frozen = bool(state["frozen"])
+
+    def __repr__(self) -> str:
+        return f"Parameter(shape={self.shape}, dtype={self._value.dtype}{', frozen' if self.frozen else ''})"
+
+
+def _distinct(parts: list[np.ndarray]) -> np.ndarray:
+    ids = np.concatenate(parts)
+    ids.sort()
+    first = np.ones(len(ids), bool)
+    np.not_equal(ids[1:], ids[:-1], out=first[1:])
+    return ids[first]

@@ -1,0 +1,69 @@
+"""What belongs to one run through a model rather than to a layer or an argument: its mode, randomness and state."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from .simplemath import random
+
+active: ContextVar[Pass | None] = ContextVar("simplednn.pass", default=None)
+
+
+class Pass:
+    """One forward run, with its backward run if there is one. It is current inside a `with` block.
+
+    Args:
+        training: whether layers drop out and keep what their backward passes need.
+        seed: whole numbers from which all its randomness follows; by default drawn when first needed.
+        state: the recurrent state to start from (or its gradient, going backward): () for zeros, None for no stream.
+
+    Attributes:
+        penalty: layers add to it what they want added to the loss's total.
+        final_state: the arrays that recurrent layers leave, by their place in the state.
+        after_update: changes to running statistics, made once the step has proved sound.
+    """
+
+    penalty, _draws = 0.0, 0
+
+    def __init__(self, training: bool, seed: tuple[int, ...] = (), state: Sequence[Any] | None = None) -> None:
+        self.training, self._seed, self.state = training, seed, state
+        self.final_state: dict[int, np.ndarray] = {}
+        self.after_update: list[Callable[[], None]] = []
+
+    def __enter__(self) -> Pass:
+        self._token = active.set(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        active.reset(self._token)
+
+    def draw_key(self) -> int:
+        """63 random bits: a hash of the seed and of the number of draws so far."""
+        self._seed = self._seed or (random.draw_seed(),)
+        self._draws += 1
+        key = 0
+        for part in *self._seed, self._draws, 0:
+            key = (key ^ key >> 31 ^ part) * 0x9E3779B97F4A7C15 % 2**64
+            key = (key ^ key >> 29) * 0xBF58476D1CE4E5B9 % 2**64
+        return key >> 1
+
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        """For layers that want random numbers."""
+        return np.random.default_rng(self.draw_key())
+
+    def finish(self) -> tuple[np.ndarray, ...]:
+        """Make the postponed changes, and return the final state."""
+        for change in self.after_update:
+            change()
+        return tuple([self.final_state[place] for place in sorted(self.final_state)])
+
+
+def current_pass() -> Pass:
+    """The pass that a layer's `forward` or `backward` is part of."""
+    return active.get() or Pass(training=True)
