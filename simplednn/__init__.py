@@ -1,0 +1,26 @@
+"""Small neural networks on a CPU: fast, free of padding, and readable down to every gradient."""
+
+from . import activations, gradcheck, initializers, layers, losses, optimizers, simplemath
+from .parameter import Parameter
+from .serialization import load, save
+from .simplemath.kernels import get_num_threads, set_num_threads
+from .simplemath.random import seed
+from .training import Trainer
+
+__version__ = "0.1.0"
+__all__ = [
+    "Parameter",
+    "Trainer",
+    "activations",
+    "get_num_threads",
+    "gradcheck",
+    "initializers",
+    "layers",
+    "load",
+    "losses",
+    "optimizers",
+    "save",
+    "seed",
+    "set_num_threads",
+    "simplemath",
+]

@@ -1,0 +1,97 @@
+"""The model file: one safetensors file, checksummed and written atomically."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from .objects import MissingClassError, Reader, Writer
+
+FORMAT_VERSION = 1
+_DESCRIPTION = "simplednn.description"  # An array of bytes, where the JSON is too long for safetensors' header.
+_LONGEST_IN_HEADER = 10_000_000
+
+
+def _checksum(description: bytes, arrays: dict[str, np.ndarray]) -> str:
+    total = zlib.crc32(description)
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name} {array.dtype.name} {array.shape}".encode(), total)
+        total = zlib.crc32(array.reshape(-1).data, total)
+    return f"{total:08x}"
+
+
+def save(thing: Any, path: str | os.PathLike[str]) -> None:
+    """Write a model, a trainer or another of the library's objects. If that fails, a file already there stays whole."""
+    writer = Writer()
+    root = writer.write(thing, "")
+    description = json.dumps({"root": root, "objects": writer.objects}, separators=(",", ":"))
+    arrays = writer.arrays
+    metadata = {"simplednn.format": str(FORMAT_VERSION), "simplednn.crc32": _checksum(description.encode(), arrays)}
+    if len(description) <= _LONGEST_IN_HEADER:
+        metadata[_DESCRIPTION] = description
+    else:
+        arrays[_DESCRIPTION] = np.frombuffer(description.encode(), np.uint8)
+    write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write beside the file, then rename. A file that is replaced keeps its permissions, and a link stays a link."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    partial = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.partial")
+    try:
+        with open(partial, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Any:
+    """Read what `save` wrote. Nothing is unpickled, and nothing that the file names is imported or run.
+
+    Args:
+        classes: your own layers, cells, losses and so on that the file holds.
+    """
+    with open(path, "rb"):  # For Python's errors about a missing file or a folder.
+        pass
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            _require_known_format(metadata)
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+        text = metadata[_DESCRIPTION].encode() if _DESCRIPTION in metadata else arrays.pop(_DESCRIPTION).tobytes()
+        if metadata["simplednn.crc32"] != _checksum(text, arrays):
+            raise ValueError("its checksum is wrong")
+        description = json.loads(text)
+        return Reader(description["objects"], arrays, classes).read(description["root"])
+    except (MissingClassError, _FormatError) as error:
+        raise ValueError(f"cannot load {path}: {error}") from None
+    except (safetensors.SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(f"cannot load {path}: it is cut off, damaged or no model file ({error})") from error
+
+
+class _FormatError(ValueError):
+    pass
+
+
+def _require_known_format(metadata: dict[str, str]) -> None:
+    if "simplednn.format" not in metadata:
+        raise _FormatError("it is a safetensors file, but simplednn did not write it")
+    if metadata["simplednn.format"] != str(FORMAT_VERSION):
+        version = metadata["simplednn.format"]
+        raise _FormatError(f"it has format version {version:.20}, newer than {FORMAT_VERSION}: upgrade simplednn")

@@ -1,0 +1,127 @@
+"""The two kinds of data that a trainer takes: examples in memory, and a stream of batches."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..layers import Layer
+from ..layers.base import split
+from ..layers.boundary import admit
+from ..losses.base import Loss, read_weights
+from ..passes import Pass
+from ..simplemath import Ragged, batches
+from ..simplemath.batches import Batch
+from ..simplemath.ragged import require_same_lengths, take_rows
+
+
+class Examples(NamedTuple):
+    """Inputs with their targets and weights. Unless `checked`, the last two are still as the user gave them."""
+
+    x: Batch
+    y: Any
+    weights: Any
+    checked: bool = False
+
+    @classmethod
+    def admit(cls, model: Layer, x: Any, y: Any, weights: Any = None) -> Examples:
+        """With the inputs checked. The targets wait for the outputs that they must match."""
+        return cls(admit(model, x), y, weights)
+
+    def read_targets(self, loss: Loss, outputs: Batch) -> Examples:
+        if self.checked:
+            return self
+        y = loss.read(self.y, outputs)
+        if batches.count(y) != batches.count(self.x):
+            raise ValueError(
+                f"got {batches.count(self.x)} examples in the inputs but {batches.count(y)} in the targets"
+            )
+        return Examples(self.x, y, read_weights(self.weights, y), checked=True)
+
+    def take(self, index: np.ndarray) -> Examples:
+        return Examples(take_rows(self.x, index), take_rows(self.y, index), take_rows(self.weights, index), True)
+
+
+class InMemory:
+    """Examples that are checked once and in full, so that a bad one is found before any weight changes."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.examples, self.count = examples, batches.count(examples.x)
+
+    @classmethod
+    def read(cls, model: Layer, loss: Loss, x: Any, y: Any, weights: Any = None) -> InMemory:
+        examples = Examples.admit(model, x, y, weights)
+        if not batches.count(examples.x):
+            raise ValueError("expected at least one example, got none")
+        first = take_rows(examples.x, np.arange(1))
+        with Pass(training=False):
+            outputs = model.forward(first)[0]
+        examples = examples.read_targets(loss, outputs)
+        if type(outputs) is Ragged and type(examples.y) is Ragged:
+            _require_aligned(examples, first, outputs)
+        return cls(examples)
+
+    def hold_out(self, share: float, rng: np.random.Generator) -> tuple[InMemory, InMemory]:
+        held = round(share * self.count) if 0 < share < 1 else 0
+        if not 0 < held < self.count:
+            raise ValueError(
+                f"validation={share} must be a share that leaves some of {self.count} examples on each side"
+            )
+        order = rng.permutation(self.count)
+        return InMemory(self.examples.take(np.sort(order[held:]))), InMemory(self.examples.take(np.sort(order[:held])))
+
+    def epoch(self, size: int, rng: np.random.Generator | None, skip: int) -> Iterator[Examples]:
+        order = np.arange(self.count) if rng is None else rng.permutation(self.count)
+        return (self.examples.take(order[start : start + size]) for start in range(skip * size, self.count, size))
+
+    def parts(self) -> Iterator[Examples]:
+        return map(self.examples.take, split(self.examples.x))
+
+
+def _require_aligned(examples: Examples, first: Batch, outputs: Ragged) -> None:
+    """Where the first example's outputs are as long as one of its inputs, so must all the targets be."""
+    errors = []
+    for member, sample in zip(batches.members(examples.x), batches.members(first), strict=True):
+        if type(sample) is Ragged and np.array_equal(sample.offsets, outputs.offsets):
+            try:
+                require_same_lengths(_outermost(member), _outermost(examples.y), "the inputs", "the targets")
+                return
+            except ValueError as error:
+                errors.append(error)
+    if errors:
+        raise errors[0]
+
+
+def _outermost(batch: Ragged) -> Ragged:
+    return Ragged.unchecked(range(batch.offsets[-1]), batch.offsets)
+
+
+class Stream:
+    """Batches (x, y) or (x, y, sample_weight), from an iterable or from a function that returns one for each epoch."""
+
+    count = None
+
+    def __init__(self, model: Layer, source: Any, epochs: int) -> None:
+        if isinstance(source, np.ndarray | Ragged) or not (isinstance(source, Iterable) or callable(source)):
+            raise ValueError(f"expected targets y, or else a stream of (x, y) batches, got {batches.describe(source)}")
+        if isinstance(source, Iterator) and epochs > 1:
+            raise ValueError(f"a generator lasts for one epoch, not {epochs}: pass a function that returns it")
+        self.model, self.source = model, source
+
+    def epoch(self, size: int, rng: np.random.Generator | None, skip: int) -> Iterator[Examples]:
+        return self.parts(0 if isinstance(self.source, Iterator) else skip)
+
+    def parts(self, skip: int = 0) -> Iterator[Examples]:
+        empty = not skip
+        for batch in itertools.islice(self.source if isinstance(self.source, Iterable) else self.source(), skip, None):
+            if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
+                raise ValueError(
+                    f"expected targets y, or else a stream of (x, y) batches, got {batches.describe(batch)}"
+                )
+            empty = False
+            yield Examples.admit(self.model, *batch)
+        if empty:
+            raise ValueError("the stream gave no batches; if it was used up, pass a function that returns a new one")

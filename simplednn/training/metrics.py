@@ -1,0 +1,55 @@
+"""Measures of a model other than its loss."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..simplemath import Ragged, batches
+from ..simplemath import offsets as _offsets
+from ..simplemath.batches import Batch
+
+Metric = Callable[[Any, Any], float]  # (targets, predictions), as in scikit-learn.
+Metrics = str | Metric | Iterable[str | Metric] | Mapping[str, str | Metric]
+
+
+def accuracy(targets: Any, predictions: Any) -> float:
+    """The share of rows, or of the items of sequences, whose label is right. Several in a row must all be."""
+    while isinstance(targets, list) and len(targets) and not np.isscalar(targets[0]):
+        if list(map(len, targets)) != list(map(len, predictions)):
+            raise ValueError("accuracy expects sequences of the same lengths in the targets and the predictions")
+        targets, predictions = ([item for sequence in side for item in sequence] for side in (targets, predictions))
+    targets, predictions = np.asarray(targets), np.asarray(predictions)
+    if targets.shape != predictions.shape:
+        raise ValueError(f"accuracy expects arrays of one shape, got {targets.shape} and {predictions.shape}")
+    if predictions.dtype.kind == "f" and (predictions != np.round(predictions)).any():
+        raise ValueError("accuracy expects labels, got real-valued predictions; use a loss for classes")
+    return float((targets == predictions).reshape(len(targets), -1).all(axis=1).mean()) if len(targets) else 0.0
+
+
+def by_name(metrics: Metrics) -> dict[str, Metric]:
+    if isinstance(metrics, str) or callable(metrics):
+        metrics = [metrics]
+    if not isinstance(metrics, Mapping):
+        listed = list(metrics)
+        metrics = {getattr(metric, "__name__", str(metric)): metric for metric in listed}
+        if len(metrics) < len(listed):
+            raise ValueError("two metrics have the same name: pass a dict of names and functions")
+    for name, metric in metrics.items():
+        if name == "loss" or not (metric == "accuracy" or callable(metric)):
+            raise ValueError(
+                f'expected each metric to be "accuracy" or a function (targets, predictions), got {name!r}'
+            )
+    return {name: accuracy if isinstance(metric, str) else metric for name, metric in metrics.items()}
+
+
+def for_metric(batch: Batch, counted: np.ndarray | None) -> Any:
+    """Rows as an array and sequences as lists, without the rows that are not counted."""
+    return batches.in_form(batch if counted is None else _only(batch, counted), list)
+
+
+def _only(batch: Batch, counted: np.ndarray) -> Batch:
+    if type(batch) is not Ragged:
+        return batch[counted]
+    values = _only(batch.values, counted)
+    return Ragged(values, batch.offsets if batch.depth > 1 else _offsets.from_lengths(counted)[batch.offsets])

@@ -1,0 +1,261 @@
+"""The training loop."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ..layers import Layer
+from ..layers.base import State, backpropagate
+from ..layers.boundary import require_whole_state
+from ..losses import Loss
+from ..optimizers import NonFiniteError, Optimizer
+from ..passes import Pass
+from ..saveable import Saveable
+from ..simplemath import batches, checks, random
+from .data import Examples, InMemory, Stream
+from .interrupts import InterruptGuard
+from .metrics import Metric, Metrics, by_name, for_metric
+from .stopping import EarlyStopping
+
+History = dict[str, list[float]]
+Callback = Callable[["Trainer", dict[str, float]], object]
+_SHUFFLING, _HOLDING_OUT = 0, 1  # Streams of random numbers.
+
+
+class Trainer(Saveable):
+    """Trains a model. `save(trainer, path)` keeps all that is needed to go on, bit for bit.
+
+    Randomness is derived from one seed, drawn here: dropout from (seed, step), and shuffling from (seed, epoch).
+
+    Attributes:
+        steps, epochs: how many are done.
+        history: the scores of every epoch so far.
+    """
+
+    def __init__(self, model: Layer, loss: Loss, optimizer: Optimizer) -> None:
+        for given, kind in (model, Layer), (loss, Loss), (optimizer, Optimizer):
+            if not isinstance(given, kind):
+                raise TypeError(f"Trainer expects an instance of {kind.__name__}, got {given!r}")
+        last = getattr(model.output_activation, "name", None)
+        if loss.takes_scores and last in ("softmax", "sigmoid"):
+            raise ValueError(f"{type(loss).__name__} takes raw scores, but the model ends in {last}: leave that out")
+        self.model, self.loss, self.optimizer = model, loss, optimizer
+        self.seed = random.draw_seed()
+        self.steps = self.epochs = 0
+        self.history: History = {}
+        self.stopping: EarlyStopping | None = None
+        self.unfinished: list[Any] | None = None  # Of an epoch that was cut short: its plan, batches, total, weight.
+        self.stop_requested = False
+
+    def step(self, x: Any, y: Any, sample_weight: Any = None) -> float:
+        """One update on one batch. Returns its mean loss."""
+        return self.step_on([(x, y, sample_weight)])
+
+    def step_on(self, parts: Iterable[Sequence[Any]]) -> float:
+        """One update on several batches (x, y), as if they were one. Only one is in memory at a time."""
+        total, weight, _ = self._update(Examples.admit(self.model, *part) for part in parts)
+        return total / weight if weight else 0.0
+
+    def step_from(self, x: Any, y: Any, state: State | None, sample_weight: Any = None) -> tuple[float, State]:
+        """One update from a recurrent state: the loss and the next state. Gradients stop at the state."""
+        parts = (Examples.admit(self.model, *part) for part in [(x, y, sample_weight)])
+        total, weight, state = self._update(parts, () if state is None else state)
+        return total / weight if weight else 0.0, state
+
+    def _update(self, parts: Iterable[Examples], state: State | None = None) -> tuple[float, float, State]:
+        parameters = self.model.parameters()
+        if all(parameter.frozen for parameter in parameters.values()):
+            raise ValueError("the model has nothing to train: it has no parameters, or all are frozen")
+        for parameter in parameters.values():
+            parameter.zero_grad()
+        total = weight = 0.0
+        try:
+            with Pass(True, (self.seed, self.steps), state) as run:
+                for examples in parts:
+                    outputs, cache = self.model.forward(examples.x)
+                    require_whole_state(run)
+                    examples = examples.read_targets(self.loss, outputs)
+                    value = self.loss.compute(outputs, examples.y, examples.weights)
+                    total, weight = total + value.total, weight + value.weight
+                    if not math.isfinite(total + run.penalty):
+                        raise NonFiniteError(f"the loss is {total + run.penalty}; try a lower learning rate")
+                    run.state = None  # Going backward it would be the state's gradient, which is cut off.
+                    backpropagate(self.model, cache, value.gradient, need_dx=False)
+            if weight:
+                self.optimizer.step(parameters, scale=1 / weight)
+        except ValueError as error:
+            self.model.zero_grad()
+            error.args = (f"step {self.steps + 1}: {error}",)
+            raise
+        self.steps += 1
+        return total + run.penalty, weight, run.finish()
+
+    def evaluate(self, x: Any, y: Any = None, sample_weight: Any = None, *, metrics: Metrics = ()) -> dict[str, float]:
+        """The mean loss and the metrics, without dropout. The data are as for `fit`."""
+        return self._score(self._read(x, y, sample_weight), by_name(metrics))
+
+    def _read(self, x: Any, y: Any = None, weights: Any = None, epochs: int = 1) -> InMemory | Stream:
+        if y is None and weights is not None:
+            raise ValueError("a stream brings its own weights, as batches (x, y, sample_weight)")
+        return Stream(self.model, x, epochs) if y is None else InMemory.read(self.model, self.loss, x, y, weights)
+
+    def _score(self, data: InMemory | Stream, metrics: dict[str, Metric]) -> dict[str, float]:
+        total = weight = 0.0
+        pairs = []
+        for examples in data.parts():
+            with Pass(training=False):
+                outputs = self.model.forward(examples.x)[0]
+                examples = examples.read_targets(self.loss, outputs)
+                value = self.loss.compute(outputs, examples.y, examples.weights)
+                if metrics:
+                    pairs.append((examples.y, self.loss.decide(self.model.decode(outputs))))
+            total, weight = total + value.total, weight + value.weight
+        scores = {"loss": total / weight if weight else 0.0}
+        if metrics:
+            both = batches.concatenate(pairs)
+            targets, predictions = (for_metric(side, self.loss.counted(both[0])) for side in both)
+            scores |= {name: float(metric(targets, predictions)) for name, metric in metrics.items()}
+        return scores
+
+    def fit(
+        self,
+        x: Any,
+        y: Any = None,
+        *,
+        epochs: int = 1,
+        batch_size: int = 32,
+        sample_weight: Any = None,
+        shuffle: bool = True,
+        validation: Any = None,
+        metrics: Metrics = (),
+        patience: int | None = None,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        callbacks: Sequence[Callback] = (),
+        progress: bool | None = None,
+    ) -> History:
+        """Train for so many further epochs. Returns their scores: "loss", "val_loss", "val_accuracy", ...
+
+        Args:
+            x, y: inputs and targets. Without y, x is a stream: an iterable of batches (x, y) or (x, y, sample_weight),
+                or a function that returns one for each epoch. A stream is neither shuffled nor cut anew.
+            sample_weight: a weight for each example, or for each item of its sequence.
+            validation: (x, y), (x, y, sample_weight), a stream, or the share of the examples to hold out.
+            metrics: "accuracy" or functions (targets, predictions), in a list or by name in a dict. They are measured
+                after each epoch on the validation data, or if there are none on the training data.
+            patience: stop after so many epochs without a better validation score. Whether or not that happens, the
+                model ends with the weights of its best epoch.
+            maximize, minimize: the validation metric that says which epoch is best; by default the lowest loss.
+            callbacks: each is called as `callback(trainer, scores)` after every epoch, and may call `trainer.stop()`.
+            progress: whether to show a bar; by default only in a terminal or a notebook.
+        """
+        epochs, batch_size, named = (
+            checks.size("epochs", epochs, 0),
+            checks.size("batch_size", batch_size),
+            by_name(metrics),
+        )
+        data = self._read(x, y, sample_weight, epochs + bool(named and validation is None))
+        data, held = self._validation(data, validation, epochs)
+        stopping = self._stopping(held, named, patience, maximize, minimize)
+        history: History = {}
+        self.stop_requested = False
+        with InterruptGuard() as guard, _progress_bar(progress, data.count, batch_size, epochs) as bar:
+            for _ in range(epochs):
+                scores = {"loss": self._epoch(data, batch_size, shuffle, guard, bar)}
+                if held:
+                    scores |= {f"val_{name}": score for name, score in self._score(held, named).items()}
+                elif named:
+                    scores = self._score(data, named) | scores
+                guard.hold()
+                self.epochs, self.unfinished = self.epochs + 1, None
+                for name, score in scores.items():
+                    history.setdefault(name, []).append(score)
+                    self.history.setdefault(name, []).append(score)
+                if stopping:
+                    stopping.observe(self.model, scores)
+                guard.release()
+                bar.set_postfix({"epoch": self.epochs} | scores)
+                for callback in callbacks:
+                    callback(self, scores)
+                if stopping and patience and stopping.waited >= patience:
+                    self.stopping = None  # This search is over: another `fit` starts anew from the best weights.
+                    break
+                if self.stop_requested:
+                    break
+            guard.hold()
+            if stopping:
+                stopping.restore_best(self.model)
+            guard.release()
+        return history
+
+    def stop(self) -> None:
+        """From a callback: end `fit` after this epoch."""
+        self.stop_requested = True
+
+    def _epoch(self, data: InMemory | Stream, size: int, shuffle: bool, guard: InterruptGuard, bar: Any) -> float:
+        plan = data.count, size, shuffle
+        if not self.unfinished or self.unfinished[0] != plan:
+            self.unfinished = [plan, 0, 0.0, 0.0]
+        _, done, total, weight = self.unfinished
+        rng = np.random.default_rng((self.seed, _SHUFFLING, self.epochs)) if shuffle else None
+        for examples in data.epoch(size, rng, done):
+            guard.hold()
+            step_total, step_weight, _ = self._update([examples])
+            done, total, weight = done + 1, total + step_total, weight + step_weight
+            self.unfinished = [plan, done, total, weight]
+            guard.release()
+            bar.update()
+        return total / weight if weight else 0.0
+
+    def _validation(self, data: InMemory | Stream, validation: Any, epochs: int) -> tuple[Any, Any]:
+        """The training data, and the validation data if there are any."""
+        if validation is None:
+            return data, None
+        if isinstance(validation, numbers.Real):
+            if not isinstance(data, InMemory):
+                raise ValueError("a share of a stream cannot be held out: pass validation=(x, y)")
+            return data.hold_out(float(validation), np.random.default_rng((self.seed, _HOLDING_OUT)))
+        try:
+            return data, self._read(*validation) if type(validation) is tuple else self._read(validation, epochs=epochs)
+        except ValueError as error:
+            raise ValueError(f"validation data: {error}") from None
+
+    def _stopping(
+        self, held: Any, metrics: dict[str, Metric], patience: int | None, maximize: str | None, minimize: str | None
+    ) -> EarlyStopping | None:
+        name, sign = (maximize, 1) if maximize else (minimize or "loss", -1)
+        name = name.removeprefix("val_")
+        if patience is None and not (maximize or minimize):
+            self.stopping = None
+            return None
+        if patience is not None:
+            checks.size("patience", patience)
+        if not held:
+            raise ValueError(
+                "choosing the best epoch needs validation data: pass validation=(x, y) or a share like 0.1"
+            )
+        if (maximize and minimize) or name not in ("loss", *metrics):
+            raise ValueError(f"expected one of {['loss', *metrics]} to maximize or else to minimize, got {name!r}")
+        earlier = self.stopping
+        same = earlier and (earlier.monitor, earlier.sign) == (f"val_{name}", sign)
+        if not (earlier and same and earlier.resume(self.model, lambda: self._score(held, metrics)[name])):
+            self.stopping = EarlyStopping(f"val_{name}", sign)
+        return self.stopping
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # tqdm would otherwise leave a thread of its own running, even for a hidden bar.
+
+
+def _progress_bar(show: bool | None, count: int | None, batch_size: int, epochs: int) -> Any:
+    if show is None:
+        show = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    total = count and math.ceil(count / batch_size) * epochs
+    return _Bar(total=total, unit="batch", disable=not show)
