@@ -1,0 +1,1 @@
+"""simplednn beside its fastest peers. Run `python -m benchmarks --help`."""
