@@ -101,6 +101,8 @@ class Layer(Module):
             raise ValueError(f"expected a tuple of {len(sizes) or 'several'} inputs, got {batches.describe(x)}")
         x = tuple(map(self._read_one, x, sizes))
         if self.takes == "rows":
+            if not batches.count(x):  # An empty list has no depth.
+                x = batches.like(max(batches.members(x), key=batches.depth_of), rows_of(x))
             first, *others = batches.members(x)
             for other in others:
                 require_same_lengths(first, other, "the first input", "another")

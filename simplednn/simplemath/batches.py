@@ -58,7 +58,7 @@ def as_batch(value: Any, item_axes: int) -> Batch:
     """A batch of ids (`item_axes` is 0) or of vectors (1). Neither its dtype nor its equal lengths decide anything."""
     if type(value) is tuple:
         return tuple([as_batch(member, item_axes) for member in value])
-    if type(value) is Ragged and value.rows.ndim == item_axes + 1:
+    if type(value) is Ragged and (value.rows.ndim == item_axes + 1 or value.rows.shape == (0,)):
         return value
     if not isinstance(value, list | Ragged) and not is_sparse(value):
         value = np.asarray(value)
