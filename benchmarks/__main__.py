@@ -9,8 +9,6 @@ import sys
 if {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"} & os.environ.keys():
     sys.exit("unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE: they slow the peers down")
 
-import simplednn
-
 from . import suites
 from .harness import OURS, duration, measure
 
@@ -24,7 +22,6 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no suite is called {unknown.pop()}")
-    thread_counts = sorted({1, simplednn.get_num_threads()})
 
     for name in options.suites or SUITES:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
@@ -33,7 +30,7 @@ def main() -> None:
         print("|---|---|---|---|---|---|---|")
         for row in suite.rows():
             if options.k in row.name:
-                outcome = measure(row, thread_counts)
+                outcome = measure(row)
                 times = {name: f"{name} {duration(seconds)}" for name, seconds in outcome.seconds.items()}
                 cells = [
                     row.name,

@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_limits
 import simplednn
 
 OURS = "simplednn"
-_ROUNDS, _SECONDS_PER_TURN, _SETTLE_SECONDS = 5, 0.15, 0.05
+THREAD_COUNTS = sorted({1, simplednn.get_num_threads()})
+_ROUNDS, _SECONDS_PER_TURN, _SETTLE_SECONDS = 5, 0.1, 0.03
 
 
 class Side(NamedTuple):
@@ -68,7 +69,7 @@ def _turn(side: Side, threads: int) -> float:
     return statistics.median(times)
 
 
-def measure(row: Row, thread_counts: Iterable[int]) -> Outcome:
+def measure(row: Row) -> Outcome:
     """Sides take turns, so that noise falls on all alike. Each gets its best thread count and its best turn."""
     sides = list(row.sides())
     for side in sides[1:]:
@@ -77,7 +78,7 @@ def measure(row: Row, thread_counts: Iterable[int]) -> Outcome:
     outcome = Outcome(row)
     for _ in range(row.rounds):
         for side in sides:
-            for threads in [side.threads] if side.threads else thread_counts:
+            for threads in [side.threads] if side.threads else THREAD_COUNTS:
                 outcome.seconds[side.name] = min(_turn(side, threads), outcome.seconds.get(side.name, np.inf))
     return outcome
 
