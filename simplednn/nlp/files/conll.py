@@ -40,3 +40,42 @@ def read_conllu(path: Path, tag: str = "upos", *, encoding: str = "utf-8") -> tu
         tags[-1].append(fields[column])
         expected += 1
     return tokens, tags
+
+
+def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf-8") -> tuple[Sentences, Sentences]:
+    """The words of each sentence of a file with a token on each line and blank lines between sentences, and their tags.
+
+    Columns are separated by tabs if the first token's are, and otherwise by spaces. There are no comments, so `#` is
+    a word. `-DOCSTART-` lines only separate sentences.
+
+    Args:
+        word, tag: their columns, counted from 0, or from the right if negative.
+    """
+    tokens: Sentences = []
+    tags: Sentences = []
+    width, tabbed, in_sentence = 0, False, False
+    for number, line in numbered_lines(path, encoding):
+        line = line.rstrip(" \t")
+        if not line or line.startswith("-DOCSTART-"):
+            in_sentence = False
+            continue
+        tabbed = tabbed if width else "\t" in line.lstrip(" \t")
+        fields = line.split("\t") if tabbed else list(filter(None, line.replace("\t", " ").split(" ")))
+        if not width:
+            width = len(fields)
+            if not (-width <= word < width and -width <= tag < width) or word % width == tag % width:
+                cause = f"expected words in column {word} and tags in column {tag}, but the line has {width} column(s)"
+                raise file_error(path, number, cause)
+        if len(fields) != width:
+            cause = f"expected {width} fields separated by {'tabs' if tabbed else 'spaces'}, as for the first token"
+            raise file_error(path, number, f"{cause}, got {len(fields)}: {line!r:.80}")
+        form, label = fields[word].strip(" ") or fields[word], fields[tag].strip(" ")
+        if not form or not label:
+            raise file_error(path, number, f"the {'tag' if form else 'word'} is missing")
+        if not in_sentence:
+            tokens.append([])
+            tags.append([])
+            in_sentence = True
+        tokens[-1].append(form)
+        tags[-1].append(label)
+    return tokens, tags
