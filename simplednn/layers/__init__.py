@@ -8,22 +8,44 @@ from .dropout import Dropout
 from .embedding import Embedding
 from .merges import Concat
 from .parallel import Parallel
-from .recurrent import GRU, LSTM, Bidirectional, Cell, Recurrent
+from .recurrent import (
+    CFN,
+    GRU,
+    LSTM,
+    LTM,
+    RAN,
+    TPR,
+    Bidirectional,
+    Cell,
+    DeltaRNN,
+    IndRNN,
+    LayerNormLSTM,
+    Recurrent,
+    SimpleRNN,
+)
 from .sequential import Sequential
 
 __all__ = [
+    "CFN",
     "GRU",
     "LSTM",
+    "LTM",
+    "RAN",
+    "TPR",
     "Bidirectional",
     "Cell",
     "Concat",
+    "DeltaRNN",
     "Dense",
     "Dropout",
     "Embedding",
+    "IndRNN",
     "Layer",
+    "LayerNormLSTM",
     "Parallel",
     "Parameter",
     "Recurrent",
     "Sequential",
+    "SimpleRNN",
     "current_pass",
 ]

@@ -13,4 +13,19 @@ from .ran import RAN
 from .simple import SimpleRNN
 from .tpr import TPR
 
-__all__ = ["CFN", "GRU", "LSTM", "LTM", "RAN", "TPR", "Bidirectional", "Cell", "DeltaRNN", "IndRNN", "LayerNormLSTM", "Recurrent", "RecurrentLayer", "SimpleRNN"]
+__all__ = [
+    "CFN",
+    "GRU",
+    "LSTM",
+    "LTM",
+    "RAN",
+    "TPR",
+    "Bidirectional",
+    "Cell",
+    "DeltaRNN",
+    "IndRNN",
+    "LayerNormLSTM",
+    "Recurrent",
+    "RecurrentLayer",
+    "SimpleRNN",
+]
