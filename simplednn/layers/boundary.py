@@ -99,8 +99,13 @@ def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Sequenc
     return batches.in_form(dx, call._form), run.finish()
 
 
-def _peel(x: Ragged) -> tuple[Ragged, Ragged]:
-    """The outer levels (over stand-in rows) and the innermost one."""
+def _peel(x: Batch) -> tuple[Ragged, Batch]:
+    """The outer levels (over stand-in rows) and the innermost one. Several inputs must share their outer levels."""
+    if type(x) is tuple:
+        outers, inners = zip(*map(_peel, x), strict=True)
+        for other in outers[1:]:
+            require_same_lengths(outers[0], other, "the first input", "another")
+        return outers[0], inners
     if type(x.values) is not Ragged:
         return np.empty((len(x), 0)), x  # type: ignore[return-value]
     outer, inner = _peel(x.values)
@@ -126,7 +131,7 @@ def _around_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
                 return batches.like(x, y), cache
             except ValueError as error:
                 raise InputError(f'{self!r}: {error}; a layer that joins rows sets takes = "sequences"') from None
-        if takes == "sequences" and x.depth > 1:
+        if takes == "sequences" and (x.depth if type(x) is Ragged else max(m.depth for m in batches.members(x))) > 1:
             outer, inner = _peel(x)
             y, cache = forward(self, inner)
             return outer.with_rows(y), Nested(cache, outer)
