@@ -2,6 +2,7 @@
 
 from ..parameter import Parameter
 from ..passes import current_pass
+from .attention import AttentionPool, MultiHeadAttention, ScaledDotAttention, SelfAttention
 from .base import Layer
 from .dense import Dense
 from .dropout import Dropout
@@ -32,6 +33,7 @@ __all__ = [
     "LTM",
     "RAN",
     "TPR",
+    "AttentionPool",
     "Bidirectional",
     "Cell",
     "Concat",
@@ -42,9 +44,12 @@ __all__ = [
     "IndRNN",
     "Layer",
     "LayerNormLSTM",
+    "MultiHeadAttention",
     "Parallel",
     "Parameter",
     "Recurrent",
+    "ScaledDotAttention",
+    "SelfAttention",
     "Sequential",
     "SimpleRNN",
     "current_pass",
