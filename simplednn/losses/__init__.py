@@ -1,7 +1,33 @@
 """Losses: how wrong the outputs are, and the gradient of that."""
 
 from .base import Loss, LossValue, RowLoss
+from .binary import BinaryCrossEntropy, BinaryXENT
 from .cross_entropy import SoftmaxCrossEntropy
-from .regression import MSE
+from .distributions import KLD, MCXENT, NegativeLogLikelihood
+from .hinge import Hinge, MulticlassHinge, SquaredHinge
+from .regression import L1, L2, MAE, MAPE, MSE, MSLE, AugmentedMSE, CosineProximity, Poisson, Quantization
 
-__all__ = ["MSE", "Loss", "LossValue", "RowLoss", "SoftmaxCrossEntropy"]
+__all__ = [
+    "KLD",
+    "L1",
+    "L2",
+    "MAE",
+    "MAPE",
+    "MCXENT",
+    "MSE",
+    "MSLE",
+    "AugmentedMSE",
+    "BinaryCrossEntropy",
+    "BinaryXENT",
+    "CosineProximity",
+    "Hinge",
+    "Loss",
+    "LossValue",
+    "MulticlassHinge",
+    "NegativeLogLikelihood",
+    "Poisson",
+    "Quantization",
+    "RowLoss",
+    "SoftmaxCrossEntropy",
+    "SquaredHinge",
+]

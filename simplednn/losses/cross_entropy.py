@@ -5,33 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from ..simplemath import batches, checks, compiled
+from ..simplemath import batches, checks, compiled, loss_formulas
 from ..simplemath.ragged import rows_of
 from .base import RowLoss
+from .termwise import summed
 
 
-class SoftmaxCrossEntropy(RowLoss):
-    """Softmax and cross-entropy in one, on raw scores z: end the model in a layer with no activation.
-
-        q = (1 − smoothing) onehot(label) + smoothing / classes
-        loss = log Σ eᶻ − q · z        dz = softmax(z) − q
+class LabelLoss(RowLoss):
+    """A loss on a raw score for each class, whose target is the number of the right class.
 
     Args:
         class_weight: how much a row with each label counts: a weight per class, or a dict in which the default is 1.
         ignore_label: rows with this label count neither in the loss nor in its mean.
-        label_smoothing: the share of each target that is spread evenly over all classes.
-
-    >>> SoftmaxCrossEntropy()([[1000.0, -1000.0]], [1]).mean
-    2000.0
     """
 
     takes_scores = True
 
     def __init__(
-        self,
-        class_weight: Sequence[float] | Mapping[int, float] | None = None,
-        ignore_label: int | None = None,
-        label_smoothing: float = 0.0,
+        self, class_weight: Sequence[float] | Mapping[int, float] | None = None, ignore_label: int | None = None
     ) -> None:
         self.class_weight: Any = None
         if isinstance(class_weight, Mapping):
@@ -39,7 +30,6 @@ class SoftmaxCrossEntropy(RowLoss):
         elif class_weight is not None:
             self.class_weight = [checks.non_negative("class_weight", weight) for weight in class_weight]
         self.ignore_label = ignore_label
-        self.label_smoothing = checks.fraction("label_smoothing", label_smoothing)
 
     def read_rows(self, targets: np.ndarray, width: int) -> np.ndarray:
         if width < 2 and len(targets):
@@ -65,6 +55,30 @@ class SoftmaxCrossEntropy(RowLoss):
         weights = np.array([table.get(label, 1.0) for label in labels.tolist()])[which]
         return weights if counted is None else weights * counted
 
+
+class SoftmaxCrossEntropy(LabelLoss):
+    """Softmax and cross-entropy in one, on raw scores z: end the model in a layer with no activation.
+
+        q = (1 − smoothing) onehot(label) + smoothing / classes
+        loss = log Σ eᶻ − q · z        dz = softmax(z) − q
+
+    Args:
+        class_weight, ignore_label: as for `LabelLoss`.
+        label_smoothing: the share of each target that is spread evenly over all classes.
+
+    >>> SoftmaxCrossEntropy()([[1000.0, -1000.0]], [1]).mean
+    2000.0
+    """
+
+    def __init__(
+        self,
+        class_weight: Sequence[float] | Mapping[int, float] | None = None,
+        ignore_label: int | None = None,
+        label_smoothing: float = 0.0,
+    ) -> None:
+        super().__init__(class_weight, ignore_label)
+        self.label_smoothing = checks.fraction("label_smoothing", label_smoothing)
+
     def measure(self, y: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         classes = np.arange(y.shape[1], dtype=y.dtype)
         return _cross_entropy(
@@ -83,12 +97,7 @@ def read_labels(targets: np.ndarray, classes: int, ignore_label: int | None = No
 
 @compiled(rows=2)
 def _cross_entropy(z: Any, label: Any, classes: Any, smooth: bool, smoothing: float) -> Any:
-    z = z - z.max(axis=1, keepdims=True)
-    e = np.exp(z)
-    total = e.sum(axis=1, keepdims=True)
-    q = classes == label
-    expected = np.where(q, z, 0).sum(axis=1, keepdims=True)
+    q = np.where(classes == label, np.ones_like(classes), 0)
     if smooth:
-        q = np.where(q, np.ones_like(z) - smoothing, 0) + smoothing / z.shape[1]
-        expected = (1 - smoothing) * expected + smoothing * z.mean(axis=1, keepdims=True)
-    return np.log(total) - expected, e * (1 / total) - q
+        q = (1 - smoothing) * q + smoothing / z.shape[1]
+    return summed(z, q, None, loss_formulas.mcxent_from_logits)
