@@ -4,6 +4,7 @@ from ..parameter import Parameter
 from ..passes import current_pass
 from .attention import AttentionPool, MultiHeadAttention, ScaledDotAttention, SelfAttention
 from .base import Layer
+from .crf import CRF
 from .dense import Dense
 from .dropout import Dropout
 from .embedding import Embedding
@@ -28,6 +29,7 @@ from .sequential import Sequential
 
 __all__ = [
     "CFN",
+    "CRF",
     "GRU",
     "LSTM",
     "LTM",

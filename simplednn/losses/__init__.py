@@ -2,6 +2,7 @@
 
 from .base import Loss, LossValue, RowLoss
 from .binary import BinaryCrossEntropy, BinaryXENT
+from .crf import CRFLoss
 from .cross_entropy import SoftmaxCrossEntropy
 from .distributions import KLD, MCXENT, NegativeLogLikelihood
 from .hinge import Hinge, MulticlassHinge, SquaredHinge
@@ -19,6 +20,7 @@ __all__ = [
     "AugmentedMSE",
     "BinaryCrossEntropy",
     "BinaryXENT",
+    "CRFLoss",
     "CosineProximity",
     "Hinge",
     "Loss",
