@@ -43,7 +43,7 @@ def save(thing: Any, path: str | os.PathLike[str]) -> None:
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:
     """Write beside the file, then rename. A file that is replaced keeps its permissions, and a link stays a link."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
@@ -53,7 +53,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         with open(partial, "xb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, target)
