@@ -116,10 +116,16 @@ class Stream:
 
     def parts(self, skip: int = 0) -> Iterator[Examples]:
         empty = not skip
+        stacked = getattr(getattr(self.source, "collate_fn", None), "__name__", "") == "default_collate"
         for batch in itertools.islice(self.source if isinstance(self.source, Iterable) else self.source(), skip, None):
             if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
                 raise ValueError(
                     f"expected targets y, or else a stream of (x, y) batches, got {batches.describe(batch)}"
+                )
+            if stacked and any(isinstance(part, list) for part in batch):
+                raise ValueError(
+                    "a DataLoader transposes the lists and tuples inside its examples, which would mix them up: "
+                    "make the examples of arrays or tensors, or give it a collate_fn"
                 )
             empty = False
             yield Examples.admit(self.model, *batch)
