@@ -1,7 +1,26 @@
 """Optimizers: each is one update rule, fused into a single pass over the weights and lazy on sparse rows."""
 
-from .adam import Adam
+from .adagrad import AdaGrad, RMSProp
+from .adam import Adam, RAdam
+from .averaging import Averaging
 from .base import NonFiniteError, Optimizer
-from .sgd import SGD
+from .schedules import CosineDecay, ExponentialDecay, HyperbolicDecay, Schedule, WarmUp
+from .sgd import SGD, Momentum, Nesterov
 
-__all__ = ["SGD", "Adam", "NonFiniteError", "Optimizer"]
+__all__ = [
+    "SGD",
+    "AdaGrad",
+    "Adam",
+    "Averaging",
+    "CosineDecay",
+    "ExponentialDecay",
+    "HyperbolicDecay",
+    "Momentum",
+    "Nesterov",
+    "NonFiniteError",
+    "Optimizer",
+    "RAdam",
+    "RMSProp",
+    "Schedule",
+    "WarmUp",
+]
