@@ -175,6 +175,7 @@ class Trainer(Saveable):
                     scores = self._score(data, named) | scores
                 guard.hold()
                 self.epochs, self.unfinished = self.epochs + 1, None
+                self.optimizer.end_epoch()
                 for name, score in scores.items():
                     history.setdefault(name, []).append(score)
                     self.history.setdefault(name, []).append(score)
