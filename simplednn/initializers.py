@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .parameter import Initializer
+from .simplemath import checks
 
 
 def fans(shape: tuple[int, ...]) -> tuple[int, int]:
@@ -27,10 +28,60 @@ class Glorot:
 
 
 @dataclass(frozen=True)
+class He:
+    """Normal with a standard deviation of gain / √inputs. The default gain keeps the signal's size through ReLU."""
+
+    gain: float = math.sqrt(2)
+
+    def __call__(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        return Normal(self.gain / math.sqrt(fans(shape)[0]))(shape, rng)
+
+
+@dataclass(frozen=True)
+class Orthogonal:
+    """Gain times a random matrix whose rows or columns, whichever are fewer, are orthonormal."""
+
+    gain: float = 1.0
+
+    def __call__(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        inputs, outputs = fans(shape)
+        q, r = np.linalg.qr(rng.standard_normal((max(inputs, outputs), min(inputs, outputs))))
+        q *= np.copysign(1, np.diagonal(r)) * self.gain  # With these signs all such matrices are equally likely.
+        return (q if inputs >= outputs else q.T).reshape(shape)
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """Uniform from low to high."""
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        checks.non_negative("high - low", self.high - self.low)
+
+    def __call__(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        return rng.uniform(self.low, self.high, shape)
+
+
+@dataclass(frozen=True)
+class Constant:
+    """The same value everywhere."""
+
+    value: float = 0.0
+
+    def __call__(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        return np.full(shape, self.value)
+
+
+@dataclass(frozen=True)
 class Normal:
     """Normal with mean 0."""
 
     std: float = 1.0
+
+    def __post_init__(self) -> None:
+        checks.non_negative("std", self.std)
 
     def __call__(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         values = rng.standard_normal(shape, np.float32)
