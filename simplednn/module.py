@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import copy
+import operator
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .edits import note_edit, until_edited
 from .parameter import Parameter
 from .saveable import Saveable
 from .simplemath import checks
@@ -19,39 +21,48 @@ _PLAIN = frozenset({int, float, bool, str, type(None)})
 class Module(Saveable):
     """Parameters and modules held in attributes, or in lists, tuples and dicts there, register themselves."""
 
+    __slots__ = ("_memory",)  # For `until_edited`. It is no part of the module's state.
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+        note_edit()
+
+    def __delattr__(self, name: str) -> None:
+        object.__delattr__(self, name)
+        note_edit()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
     def _members(self) -> Iterable[tuple[Any, Any]]:
         return vars(self).items()
 
-    def _find(self, kind: type, members: Iterable[tuple[Any, Any]], prefix: str, found: dict, seen: set) -> dict:
-        for name, value in members:
-            if type(value) in _PLAIN or id(value) in seen:
-                continue
-            seen.add(id(value))
-            if isinstance(value, kind):
-                found[f"{prefix}{name}"] = value
-            if isinstance(value, Module):
-                self._find(kind, value._members(), f"{prefix}{name}.", found, seen)
-            elif isinstance(value, list | tuple | dict):
-                inner = value.items() if isinstance(value, dict) else enumerate(value)
-                self._find(kind, inner, f"{prefix}{name}.", found, seen)
-        return found
+    def _contents(self) -> _Contents:
+        contents = _contents_of(self)
+        for collection, items in contents.collections:  # Lists and dicts change without telling us.
+            now = collection.values() if isinstance(collection, dict) else collection
+            if len(now) != len(items) or not all(map(operator.is_, now, items)):
+                note_edit()
+                return _contents_of(self)
+        return contents
 
     def parameters(self) -> dict[str, Parameter]:
         """By path, such as "0.weight". A shared parameter is listed once."""
-        return self._find(Parameter, self._members(), "", {}, {id(self)})
+        return self._contents().parameters.copy()
 
     def modules(self) -> dict[str, Any]:
         """The layers and other modules inside this one, at any depth, by path."""
-        return self._find(Module, self._members(), "", {}, {id(self)})
+        return self._contents().modules.copy()
 
     def buffers(self) -> dict[str, np.ndarray]:
         """Arrays that are no parameters, such as running statistics, by path."""
-        return self._find(np.ndarray, self._members(), "", {}, {id(self)})
+        return self._contents().buffers.copy()
 
     def freeze(self, frozen: bool = True) -> Self:
         """Keep every parameter from being trained."""
         for parameter in self.parameters().values():
             parameter.frozen = frozen
+        note_edit()
         return self
 
     def unfreeze(self) -> Self:
@@ -59,7 +70,7 @@ class Module(Saveable):
 
     @property
     def trainable(self) -> bool:
-        return not all(parameter.frozen for parameter in self.parameters().values())
+        return not all(parameter.frozen for parameter in self._contents().parameters.values())
 
     def zero_grad(self) -> None:
         for parameter in self.parameters().values():
@@ -73,9 +84,9 @@ class Module(Saveable):
         for module in result, *result.modules().values():
             for name, value in vars(module).items():
                 if name == "dtype":
-                    vars(module)[name] = dtype
+                    module.dtype = dtype
                 elif isinstance(value, np.ndarray) and value.dtype.kind == "f":
-                    vars(module)[name] = value.astype(dtype)
+                    setattr(module, name, value.astype(dtype))
         return result
 
     def twin(self) -> Self:
@@ -86,3 +97,41 @@ class Module(Saveable):
                 theirs.value = Parameter.drawn(mine.initializer, mine.shape, mine.value.dtype).value
                 theirs.initializer = mine.initializer
         return result
+
+
+class _Contents:
+    """All that a module holds, at any depth."""
+
+    def __init__(self, module: Module) -> None:
+        self.parameters: dict[str, Parameter] = {}
+        self.modules: dict[str, Module] = {}
+        self.buffers: dict[str, np.ndarray] = {}
+        self.collections: list[tuple[Any, list[Any]]] = []  # The lists and dicts on the way, and their items.
+        self._seen = {id(module)}
+        self._enter(module, "")
+
+    def _enter(self, module: Module, prefix: str) -> None:
+        self.collections += [(value, list(value)) for value in vars(module).values() if type(value) is list]
+        self._walk(module._members(), prefix)
+
+    def _walk(self, members: Iterable[tuple[Any, Any]], prefix: str) -> None:
+        for name, value in members:
+            if type(value) in _PLAIN or id(value) in self._seen:
+                continue
+            self._seen.add(id(value))
+            path = f"{prefix}{name}"
+            if isinstance(value, Parameter):
+                self.parameters[path] = value
+            elif isinstance(value, np.ndarray):
+                self.buffers[path] = value
+            elif isinstance(value, Module):
+                self.modules[path] = value
+                self._enter(value, f"{path}.")
+            elif isinstance(value, list | tuple | dict):
+                inner = list(value.items() if isinstance(value, dict) else enumerate(value))
+                if not isinstance(value, tuple):
+                    self.collections.append((value, [item for _, item in inner]))
+                self._walk(inner, f"{path}.")
+
+
+_contents_of = until_edited(_Contents)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from .edits import note_edit
 from .saveable import Saveable
 from .simplemath import SparseNDArray, checks, random
 from .simplemath.kernels.rows import add_to_rows
@@ -45,6 +46,7 @@ class Parameter(Saveable):
         self._grad: np.ndarray | None = None
         self._whole = False  # Whether any element of the gradient may have been written,
         self._rows: list[np.ndarray] = []  # and which rows certainly have.
+        note_edit()
 
     @classmethod
     def drawn(cls, initializer: Initializer, shape: tuple[int, ...], dtype: DTypeLike = checks.FLOAT32) -> Parameter:

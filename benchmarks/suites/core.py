@@ -22,7 +22,8 @@ from .. import peers
 from ..harness import OURS, Row, Side
 
 # 32 evenly spaced quantiles of the sentence lengths in UD English EWT's training file.
-LENGTHS = [1, 2, 2, 3, 4, 5, 6, 7, 8, 8, 9, 10, 11, 12, 13, 14, 14, 15, 16, 17, 18, 19, 21, 22, 23, 25, 26, 29, 31, 35, 40, 52]  # fmt: skip
+LENGTHS = [1, 2, 2, 3, 4, 5, 6, 7, 8, 8, 9, 10, 11, 12, 13, 14, 14, 15]
+LENGTHS += [16, 17, 18, 19, 21, 22, 23, 25, 26, 29, 31, 35, 40, 52]
 WORDS, TAGS = 20_000, 17
 MLP_WEIGHTS = 784 * 100 + 100 * 100 + 100 * 10
 

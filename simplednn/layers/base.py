@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..edits import until_edited
 from ..module import Module
 from ..parameter import Parameter
 from ..passes import Pass, active
@@ -86,6 +87,15 @@ class Layer(Module):
 
     def read(self, x: Any) -> Batch:
         """Check an input, and bring it into the form and precision that layers compute in."""
+        rows = x.rows if type(x) is Ragged else x
+        if type(rows) is np.ndarray and (rows.dtype, rows.shape[1:], rows is x) in _fits(self):
+            return x
+        batch = self._read(x)
+        if batch is x and type(rows) is np.ndarray and len(rows):
+            _fits(self).add((rows.dtype, rows.shape[1:], rows is x))
+        return batch
+
+    def _read(self, x: Any) -> Batch:
         if type(x) is not np.ndarray or x.ndim != 2 or self.reads_ids:
             x = batches.as_batch(x, 0 if self.reads_ids else 1)
             if self.reads_ids:
@@ -164,6 +174,12 @@ class Layer(Module):
     def backward_from(self, cache: Any, dy: Any, d_state: Sequence[Any] | None = None) -> tuple[Any, State]:
         """`backward` for `forward_from`, given the final state's gradient too: dx, and the initial state's gradient."""
         return boundary.run_backward(self, self.backward, cache, dy, () if d_state is None else d_state)
+
+
+@until_edited
+def _fits(layer: Layer) -> set[tuple]:
+    """The kinds of input that the layer has been seen to take as they are."""
+    return set()
 
 
 def backpropagate(layer: Layer, cache: Any, dy: Batch, need_dx: bool) -> Batch:

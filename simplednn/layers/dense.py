@@ -30,7 +30,7 @@ class Dense(Layer):
     (2, 3)
     """
 
-    takes, reads_ids = "rows", False
+    takes, reads_ids, fusable = "rows", False, True
     output_activation = derived(lambda self: self.activation)
 
     def __init__(

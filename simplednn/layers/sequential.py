@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..edits import note_edit, until_edited
 from ..passes import current_pass
 from ..simplemath.batches import Batch
 from .base import Layer, backpropagate, derived
 from .boundary import InputError, named
+from .fusion import Chain, FusedCache, chains
 
 
 class Container(Layer):
@@ -45,25 +47,41 @@ class Sequential(Container):
             raise named(self.layers[0], error) from None
 
     def forward(self, x: Batch) -> tuple[Batch, list[Any]]:
-        caches, training = [], current_pass().training
-        for place, layer in enumerate(self.layers):
+        caches, training, place = [], current_pass().training, 0
+        layers, fused = _fused(self)
+        if layers != self.layers:  # The list was changed in place.
+            note_edit()
+            layers, fused = _fused(self)
+        while place < len(layers):
+            together = place in fused and fused[place].forward(x, training)
             try:
-                x, cache = layer.forward(x)
+                x, cache = together or layers[place].forward(x)
             except InputError as error:
                 raise InputError(f"layer {place}, {error}") from None
+            done = fused[place].stop - place if together else 1
             if training:
-                caches.append(cache)
+                caches += [cache] * done
+            place += done
         return x, caches
 
     def backward(self, caches: list[Any], dy: Batch, need_dx: bool = True) -> Batch:
-        lowest = 0  # Below the lowest layer that is trained, nobody may need a gradient.
-        while not need_dx and lowest < len(self.layers) and not self.layers[lowest].trainable:
+        lowest, place = 0, len(caches) - 1  # Below the lowest layer that is trained, nobody may need a gradient.
+        while not need_dx and lowest <= place and not self.layers[lowest].trainable:
             lowest += 1
-        for place in range(len(self.layers) - 1, lowest - 1, -1):
-            dy = backpropagate(self.layers[place], caches[place], dy, need_dx or place > lowest)
-            if dy is None:  # Ids and sparse rows have no gradient.
-                return None
+        while place >= lowest and dy is not None:  # Ids and sparse rows have no gradient.
+            cache = caches[place]
+            if type(cache) is FusedCache:
+                place = cache.chain.start
+                dy = cache.chain.backward(cache, dy, need_dx or place > lowest)
+            else:
+                dy = backpropagate(self.layers[place], cache, dy, need_dx or place > lowest)
+            place -= 1
         return dy if need_dx else None
 
     def decode(self, y: Batch) -> Batch:
         return self.layers[-1].decode(y)
+
+
+@until_edited
+def _fused(model: Sequential) -> tuple[list[Layer], dict[int, Chain]]:
+    return list(model.layers), chains(model.layers)

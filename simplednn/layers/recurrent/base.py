@@ -14,10 +14,10 @@ from ...module import Module
 from ...parameter import Initializer, Parameter
 from ...passes import Pass, current_pass
 from ...simplemath import Ragged, SparseNDArray, batches, checks
-from ...simplemath.kernels.packing import Packing, pack
+from ...simplemath.kernels.compiled import Timeline
 from ...simplemath.kernels.rows import drop
-from ...simplemath.ragged import take_rows
 from ..base import Layer, backpropagate, derived
+from ..blueprint import rebuild, take_apart
 from ..boundary import InputError
 from ..dense import Dense
 from . import stepping
@@ -49,88 +49,93 @@ class Cell(Module):
 
 
 class RecurrentCache(NamedTuple):
-    steps: Any  # The steps' caches as one, its rows in packed order.
+    steps: Any  # The steps' caches as one, with a row for each row of x.
     input: Any  # The cache of the cell's input layer.
     x: Ragged
-    packing: Packing
-    dropout_keys: list[int | None]  # One for each of the cell's parameters.
+    timeline: Timeline
+    dropout_keys: dict[int, int]  # By the parameter's place among the cell's.
     place: int  # Of this layer's state in the model's.
 
     def gate(self, name: str) -> Ragged:
-        """A field of the steps' cache, such as an LSTM's "f", as sequences in the caller's order."""
-        return self.x.with_rows(getattr(self.steps, name)[self.packing.place])
+        """A field of the steps' cache, such as an LSTM's "f", as sequences."""
+        return self.x.with_rows(getattr(self.steps, name))
 
 
-class _TimeLoop(Layer):
-    """Sorts sequences by length and runs a cell on all that are still going, so nothing is padded or masked."""
+class TimeLoop(Layer):
+    """Runs a cell, step by step, on all the sequences that are still going. Nothing is padded or masked."""
 
     takes, reads_ids, n_inputs, streams = "sequences", False, 1, True
     cell: Any
     recurrent_dropout: float
 
     def forward(self, x: Ragged) -> tuple[Ragged, RecurrentCache]:
-        run, cell, packing = current_pass(), self.cell, pack(x.offsets)
-        z, input_cache = take_rows(x.values, packing.source), None
+        return self.run(x, Timeline.of(x.offsets))
+
+    def run(self, x: Ragged, timeline: Timeline) -> tuple[Ragged, RecurrentCache]:
+        """`forward` on a checked batch, in the timeline's direction."""
+        run, cell, z, input_cache = current_pass(), self.cell, x.values, None
         if cell.input is not None:
             z, input_cache = cell.input.forward(z)
         elif isinstance(z, SparseNDArray):
             z = z.to_dense()
 
-        blueprint, buffers, parameters = stepping.take_apart(cell)
-        dropping = run.training and self.recurrent_dropout
-        keys = [run.draw_key() if dropping and name.startswith("recurrent") else None for name in blueprint.parameters]
+        blueprint, buffers, parameters = take_apart(cell)
+        keys = {}
+        if run.training and self.recurrent_dropout:
+            keys = {i: run.draw_key() for i, name in enumerate(blueprint.parameters) if name.startswith("recurrent")}
         place = len(run.final_state)
-        state = self._take_state(run, place, packing, z.dtype)
+        state = self._take_state(run, place, timeline, z.dtype)
         y, kind, *kept = stepping.forward_formula(len(state)).through_time(
-            packing, False, z, *state, blueprint, run.training, *buffers, *self._weights(parameters, keys)
+            timeline, False, z, *state, blueprint, run.training, *buffers, *self._weights(parameters, keys)
         )
-        self._leave_state(run, place, packing, state)
+        self._leave_state(run, place, timeline, state)
 
-        steps = stepping.rebuild(kind, kept)
+        steps = rebuild(kind, kept)
         if hasattr(steps, "penalty"):
             run.penalty += float(steps.penalty.sum())
-        return x.with_rows(y.take(packing.place, 0)), RecurrentCache(steps, input_cache, x, packing, keys, place)
+        return x.with_rows(y), RecurrentCache(steps, input_cache, x, timeline, keys, place)
 
     def backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool = True) -> Ragged | None:
-        run, cell, (steps, _, x, packing, keys, place) = current_pass(), self.cell, cache
-        blueprint, buffers, parameters = stepping.take_apart(cell)
-        grads = [p.grad if key is None else np.zeros_like(p.value) for p, key in zip(parameters, keys, strict=True)]
-        packed = take_rows(dy.values, packing.source)
-        d_state = self._take_state(run, place, packing, self.dtype or packed.dtype)
+        run, cell, (steps, _, x, timeline, keys, place) = current_pass(), self.cell, cache
+        blueprint, buffers, parameters = take_apart(cell)
+        grads = [np.zeros_like(p.value) if i in keys else p.grad for i, p in enumerate(parameters)]
+        d_state = self._take_state(run, place, timeline, (steps[0] if steps else dy.values).dtype)
         arrays = *buffers, *self._weights(parameters, keys), *grads
         (dz,) = stepping.backward_formula(len(steps), len(d_state)).through_time(
-            packing, True, *steps, packed, *d_state, blueprint, type(steps), *arrays
+            timeline, True, *steps, dy.values, *d_state, blueprint, type(steps), *arrays
         )
-        self._leave_state(run, place, packing, d_state)
+        self._leave_state(run, place, timeline, d_state)
 
-        for parameter, grad, key in zip(parameters, grads, keys, strict=True):
-            if key is not None:
-                parameter.grad += drop(grad, self.recurrent_dropout, key)
+        for i, key in keys.items():
+            parameters[i].grad += drop(grads[i], self.recurrent_dropout, key)
         dx = dz if cell.input is None else backpropagate(cell.input, cache.input, dz, need_dx)
-        return None if dx is None or isinstance(x.values, SparseNDArray) else x.with_rows(dx.take(packing.place, 0))
+        return None if dx is None or isinstance(x.values, SparseNDArray) else x.with_rows(dx)
 
-    def _weights(self, parameters: list[Parameter], keys: list[int | None]) -> list[np.ndarray]:
-        pairs = zip(parameters, keys, strict=True)
-        return [p.value if key is None else drop(p.value, self.recurrent_dropout, key) for p, key in pairs]
+    def _weights(self, parameters: list[Parameter], keys: dict[int, int]) -> list[np.ndarray]:
+        weights = [parameter.value for parameter in parameters]
+        for i, key in keys.items():
+            weights[i] = drop(weights[i], self.recurrent_dropout, key)
+        return weights
 
-    def _take_state(self, run: Pass, place: int, packing: Packing, dtype: np.dtype) -> list[np.ndarray]:
-        """This layer's part of the pass's state (zeros by default), copied into packed order."""
-        shapes = [(len(packing.ranking), size) for size in self.cell.state_sizes]
+    def _take_state(self, run: Pass, place: int, timeline: Timeline, dtype: np.dtype) -> list[np.ndarray]:
+        """This layer's part of the pass's state (zeros by default), copied with the longest sequence first."""
+        count = len(timeline.ranking)
         if run.state is None or not len(run.state):
-            return [np.zeros(shape, dtype) for shape in shapes]
+            return [np.zeros((count, size), dtype) for size in self.cell.state_sizes]
+        shapes = [(count, size) for size in self.cell.state_sizes]
         given = [np.asarray(array, dtype) for array in run.state[place : place + len(shapes)]]
         if [array.shape for array in given] != shapes:
             raise InputError(f"{self!r}: expected a state of shapes {shapes}, got {[array.shape for array in given]}")
-        batches.require_finite(f"the state of {self!r}", tuple(given))
-        return [array.take(packing.ranking, 0) for array in given]
+        batches.require_finite(f"the state of {type(self).__name__}", tuple(given))
+        return [array.take(timeline.ranking, 0) for array in given]
 
-    def _leave_state(self, run: Pass, place: int, packing: Packing, state: list[np.ndarray]) -> None:
+    def _leave_state(self, run: Pass, place: int, timeline: Timeline, state: list[np.ndarray]) -> None:
         if run.state is not None:
-            order = packing.ranking.argsort()
+            order = timeline.ranking.argsort()
             run.final_state.update(enumerate([array[order] for array in state], place))
 
 
-class Recurrent(_TimeLoop):
+class Recurrent(TimeLoop):
     """The recurrent layer made of a `Cell` of yours. `recurrent_dropout` is as for `RecurrentLayer`."""
 
     input_size = derived(lambda self: getattr(self.cell.input or self.cell, "input_size", None))
@@ -141,7 +146,7 @@ class Recurrent(_TimeLoop):
         self.cell, self.recurrent_dropout = cell, checks.fraction("recurrent_dropout", recurrent_dropout)
 
 
-class RecurrentLayer(_TimeLoop, Cell):
+class RecurrentLayer(TimeLoop, Cell):
     """A layer that is its own cell: the base of the built-in ones.
 
     Args:

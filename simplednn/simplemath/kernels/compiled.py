@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import FLOAT32, FLOAT64
-from . import host, runner
-from .packing import Packing
+from .host import JIT
+from .job import BACKWARD, REVERSED, WORK_THAT_REPAYS_THREADS
+from .launch import DONE, NO_MEMORY, UNFIT, fingerprint, launch
 from .pool import pool
-from .program import Program
+from .program import ALL_ROWS, FEW_STEPS, LISTED_ROWS, MANY_STEPS, Program
 from .symbols import Symbol
 
-_WORK_THAT_REPAYS_THREADS = 400_000  # In multiplications: about ten microseconds.
+_STEPS_THAT_REPAY_PACKING = 3
 _MOST_PROGRAMS = 512  # Per formula. Tracing again is cheap, since the machine code is kept.
 
 
@@ -25,21 +27,56 @@ def _keep_freed_memory() -> None:
     np.empty(31 << 20, np.uint8)
 
 
+class Timeline(NamedTuple):
+    """The order in which a time loop visits the rows of some sequences. Those still running are the longest ones."""
+
+    ranking: np.ndarray  # The sequences, longest first.
+    offsets: np.ndarray
+    reverse: bool  # Whether each is read from its end.
+
+    @classmethod
+    def of(cls, offsets: np.ndarray, reverse: bool = False) -> Timeline:
+        """For the offsets of a `Ragged`, which are known to be sound."""
+        return cls((offsets[:-1] - offsets[1:]).argsort(kind="stable"), offsets, reverse)
+
+    def steps(self) -> list[np.ndarray]:
+        """The rows of each step; one empty step if there are none."""
+        starts, stops = self.offsets[:-1][self.ranking], self.offsets[1:][self.ranking]
+        times = range((stops - starts).max(initial=1))
+        return [(stops - 1 - t if self.reverse else starts + t)[starts + t < stops] for t in times]
+
+
+class Groups:
+    """Several sets of row arguments for `Formula.each`: writable matrices that differ only in their number of rows."""
+
+    def __init__(self, sets: Iterable[Iterable[np.ndarray]]) -> None:
+        self.arrays = tuple([tuple([array.view() for array in arrays]) for arrays in sets])
+        if not self.arrays or not all(array.ndim == 2 and len(array) for arrays in self.arrays for array in arrays):
+            raise ValueError("expected one or more sets of matrices with rows")
+        self.most_rows = max(len(arrays[0]) for arrays in self.arrays)
+
+
 class Formula:
     """What `compiled` returns. `plain` is the function as it was written."""
 
     def __init__(self, plain: Callable[..., Any], rows: int, carried: int = 0) -> None:
         self.plain, self.rows, self.carried = plain, rows, carried
-        self._programs: dict[tuple, Program] = {}
+        self._programs: dict[tuple, Program] = {}  # By shapes and by the settings' values,
+        self._recent: dict[int, tuple[Program, list[Any], bool]] = {}  # and, much faster, by `fingerprint`.
         functools.update_wrapper(self, plain)
 
     def __call__(self, *arguments: Any) -> Any:
         """The formula on all rows."""
         if type(arguments[0]) is Symbol:  # Inside another formula, of which it becomes a part.
             return self.plain(*arguments)
-        count = len(arguments[0])
-        result = self._run(arguments, runner.rows_task, count, count)
+        result = self._run(arguments, ALL_ROWS, len(arguments[0]))
         return self._interpret(*arguments) if result is NotImplemented else result
+
+    def each(self, groups: Groups, *others: Any) -> None:
+        """A formula that only writes to its arguments, on each of several sets of row arguments, in one call."""
+        if self._run(groups.arrays[0] + others, ALL_ROWS, groups.most_rows, groups=groups.arrays) is NotImplemented:
+            for arrays in groups.arrays:
+                self._interpret(*arrays, *others)
 
     def at(self, index: np.ndarray, *arguments: Any) -> None:
         """A formula that only writes to its arguments, on the distinct rows that an int64 array lists."""
@@ -47,64 +84,82 @@ class Formula:
             return
         if index.dtype != np.int64 or not index.flags.c_contiguous or index.view(np.uint64).max() >= len(arguments[0]):
             raise IndexError(f"expected contiguous int64 row numbers below {len(arguments[0])}")
-        if self._run(arguments, runner.rows_task, len(index), len(index), index) is NotImplemented:
+        if self._run(arguments, LISTED_ROWS, len(index), (index,)) is NotImplemented:
             chosen = [array[index] for array in arguments[: self.rows]]
             self._interpret(*chosen, *arguments[self.rows :])
             for array, part in zip(arguments, chosen, strict=False):
                 array[index] = part
 
-    def through_time(self, packing: Packing, backward: bool, *arguments: Any) -> Any:
-        """The formula on each step's rows in turn. The carried arguments have a row per sequence, in packed order."""
-        rows, starts = len(packing.source), packing.starts
-        if len(arguments[0]) != rows:
-            raise ValueError(f"expected {rows} rows, got {len(arguments[0])}")
-        task = runner.backward_task if backward else runner.forward_task
-        result = self._run(arguments, task, rows, len(packing.lengths), starts, packing.lengths)
+    def through_time(self, timeline: Timeline, backward: bool, *arguments: Any) -> Any:
+        """The formula on the first row of every sequence, then on the second, and so on; or `backward`, from the last.
+
+        It returns a tuple. The carried arguments have a row for each sequence, in the order of the timeline's ranking.
+        """
+        ranking, offsets, reverse = timeline
+        rows = len(arguments[0])
+        if rows != offsets[-1]:
+            raise ValueError(f"expected {offsets[-1]} rows, got {rows}")
+        mode = MANY_STEPS if rows > _STEPS_THAT_REPAY_PACKING * len(ranking) else FEW_STEPS
+        result = self._run(arguments, mode, rows, (ranking, offsets), REVERSED * reverse + BACKWARD * backward)
         if result is not NotImplemented:
             return result
-        steps, order, fixed = [], -1 if backward else 1, self.rows + self.carried
-        for start, stop in (list(zip(starts[:-1], starts[1:], strict=True)) or [(0, 0)])[::order]:
-            now = [array[start:stop] for array in arguments[: self.rows]]
-            running = [array[: stop - start] for array in arguments[self.rows : fixed]]
-            steps.append(self._interpret(*now, *running, *arguments[fixed:]))
-        parts = zip(*steps[::order], strict=True)
-        return tuple(np.concatenate(part) if isinstance(part[0], np.ndarray) else part[0] for part in parts)
+        steps, results, fixed = timeline.steps()[:: -1 if backward else 1], [], self.rows + self.carried
+        for index in steps:
+            now = [array[index] for array in arguments[: self.rows]]
+            running = [array[: len(index)] for array in arguments[self.rows : fixed]]
+            results.append(self._interpret(*now, *running, *arguments[fixed:]))
+        order, parts = np.concatenate(steps).argsort(), zip(*results, strict=True)
+        return tuple(np.concatenate(part)[order] if isinstance(part[0], np.ndarray) else part[0] for part in parts)
 
     def _interpret(self, *arguments: Any) -> Any:
         with np.errstate(all="ignore"):  # As compiled: an overflow shows in the result.
             return self.plain(*arguments)
 
-    def _run(self, arguments: tuple, task: Any, work: int, count: int, *indices: np.ndarray) -> Any:
+    def _run(
+        self, arguments: tuple, mode: int, work: int, indices: tuple = (), order: int = 0, groups: Any = None
+    ) -> Any:
         """The formula's result, or NotImplemented where it is to run as plain numpy."""
-        if not (work and host.JIT):
+        if not (work and JIT):
             return NotImplemented
-        for attempt in range(2):
-            try:
-                program = self._programs[self._key(arguments)]
-            except (KeyError, TypeError):
-                if any(getattr(value, "compiled", None) is False for value in arguments):
-                    return NotImplemented
-                arguments = self._conform(arguments)
-                program = self._trace(arguments)
-            rows, values = len(arguments[0]), arguments
+        mark = fingerprint(id(arguments), self.rows + self.carried, mode)
+        known = self._recent.get(mark)
+        if known is None:
+            if any(getattr(value, "compiled", None) is False for value in arguments):
+                return NotImplemented
+            known = self._find(mark, arguments, mode)
+        program, status = known[0], UNFIT
+        board = pool.start() if work * program.cost > WORK_THAT_REPAYS_THREADS else 0
+        if known[2]:
+            values, rows = arguments, len(arguments[0])
             for width in program.widths:
                 values += (np.empty((rows, width), program.dtype),)
-            values += indices
-            board = pool.start() if work * program.cost > _WORK_THAT_REPAYS_THREADS else 0
-            status = runner.launch(program.address, id(values), rows, board, task.address, count, len(indices))
-            if status == runner.DONE:
-                if program.single:
-                    place, value = program.returns[0]
-                    return value if place is None else values[place]
-                return tuple([value if place is None else values[place] for place, value in program.returns])
-            if status == runner.NO_MEMORY:
-                raise MemoryError(f"no memory for the intermediate results of {rows} rows")
-            if not attempt:
-                arguments = self._conform(arguments)
-        shapes = ", ".join(str(value.shape) for value in arguments if isinstance(value, np.ndarray))
-        raise ValueError(
-            f"arrays of shapes {shapes} do not fit together: they need equal rows, and those written one dtype"
-        )
+            values += program.others + indices
+            status = launch(program.address, id(values), board, len(indices), order, id(groups) if groups else 0)
+            if status == DONE:
+                return program.result(values)
+        if status == NO_MEMORY:
+            raise MemoryError(f"no memory for the intermediate results of {work} rows")
+        fitted = self._conform(arguments)
+        if groups or all(map(operator.is_, fitted, arguments)):
+            shapes = ", ".join(str(value.shape) for value in arguments if isinstance(value, np.ndarray))
+            raise ValueError(f"arrays of shapes {shapes} do not fit together in their rows, dtypes or being writable")
+        return self._run(fitted, mode, work, indices, order)
+
+    def _find(self, mark: int, arguments: tuple, mode: int) -> tuple[Program, list[Any], bool]:
+        """The program, the settings (kept so that their addresses stay theirs), and whether the types are as traced."""
+        fitted = self._conform(arguments)
+        if len(self._recent) >= _MOST_PROGRAMS:
+            self._recent, self._programs = {}, {}
+        key = mode, self._key(fitted)
+        program = self._programs.get(key)
+        if program is None:
+            _keep_freed_memory()
+            program = self._programs[key] = Program(self.plain, fitted, self.rows, self.carried, mode)
+        plain = all(type(new) is type(old) for new, old in zip(fitted, arguments, strict=True))
+        known = program, [value for value in arguments if type(value) is not np.ndarray], plain
+        if plain:
+            self._recent[mark] = known
+        return known
 
     def _key(self, arguments: tuple) -> tuple:
         key, per_row = [arguments[0].dtype], self.rows + self.carried
@@ -131,16 +186,6 @@ class Formula:
                 value = value if value.dtype is dtype else value.view(dtype)
             fitted.append(float(value) if isinstance(value, np.floating) else value)
         return tuple(fitted)
-
-    def _trace(self, arguments: tuple) -> Program:
-        key = self._key(arguments)
-        program = self._programs.get(key)
-        if program is None:
-            _keep_freed_memory()
-            if len(self._programs) >= _MOST_PROGRAMS:
-                self._programs = {}
-            program = self._programs[key] = Program(self.plain, arguments, self.rows, self.carried)
-        return program
 
 
 def compiled(rows: int) -> Callable[[Callable[..., Any]], Formula]:

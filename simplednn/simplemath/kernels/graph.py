@@ -20,6 +20,7 @@ class Buffer:
     height: int | None = None  # Of a fixed matrix.
     argument: int | None = None  # Its place among the call's arguments and outputs; None if the program owns it.
     written: bool = False
+    multiplied: bool = False  # Whether it is a product's left side or result.
     writers: list[Store | Product] = field(default_factory=list)
 
 
@@ -62,10 +63,14 @@ class Total:
 
 
 class Graph:
-    """Builds nodes, each distinct one once."""
+    """Builds nodes, each distinct one once.
 
-    def __init__(self, dtype: np.dtype) -> None:
-        self.dtype = dtype
+    If `indexed`, the rows being computed lie anywhere in their arrays. Loops can follow an index, but products cannot,
+    so those work on copies.
+    """
+
+    def __init__(self, dtype: np.dtype, indexed: bool) -> None:
+        self.dtype, self.indexed = dtype, indexed
         self.assigned: dict[Buffer, Node] = {}
         self.totals: list[Total] = []
         self._nodes: dict[tuple, Node] = {}
@@ -106,9 +111,6 @@ class Graph:
             self._homes[node] = self._write(node, self.load(Buffer(SCRATCH, node.width)))
         return self._homes[node]
 
-    def in_memory(self, node: Node) -> Node:
-        return node if node.buffer else self.copy(node)
-
     def concatenate(self, parts: list[Node]) -> Node:
         buffer, start = Buffer(SCRATCH, sum(part.width for part in parts)), 0
         for part in parts:
@@ -124,14 +126,21 @@ class Graph:
         depth, width = (matrix.width, matrix.height) if transposed else (matrix.height, matrix.width)
         if left.width != depth:
             raise ValueError(f"rows of {left.width} columns cannot be multiplied by a ({depth}, {width}) matrix")
+        if not left.buffer or (self.indexed and left.buffer.kind == ROWS):
+            left = self.copy(left)
+        assert left.buffer
         result = Buffer(SCRATCH, width)
-        result.writers.append(Product(self.in_memory(left), matrix, transposed, self.load(result)))
+        left.buffer.multiplied = result.multiplied = True
+        result.writers.append(Product(left, matrix, transposed, self.load(result)))
         return self.load(result)
 
     def for_all_rows(self, node: Node) -> Node:
         """A load of the node from a buffer that still holds every row when the last row is done."""
         if not node.buffer or node.buffer.kind == CARRIED or node.buffer in self.assigned:
             node = self.copy(node)
+        assert node.buffer
+        if self.indexed and node.buffer.multiplied:
+            node = self.columns(self.copy(self.load(node.buffer)), int(node.start), node.width)
         assert node.buffer
         node.buffer.kind = ROWS
         return node

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from .functions import FUNCTIONS
 from .host import VECTOR_BYTES
-from .simd import I32, I64, Lanes, Vector, assemble, loop
+from .simd import I1, I32, I64, Lanes, Vector, assemble, loop
 
 SCALAR, COLUMN, ELEMENT = range(3)  # A term is the same everywhere, the same along a row, or differs by element.
 _REDUCTIONS = {"sum": ("add", 0.0), "max": ("maximum", -float("inf"))}
@@ -22,16 +22,19 @@ class Result(NamedTuple):
     how: str  # "set", or the reduction along the row: "sum" or "max".
 
 
-def fused_loop(size: int, terms: tuple[Term, ...], results: tuple[Result, ...]) -> int:
-    """The address of `function(operands, rows, width)`, where `operands` points to (address, row stride) pairs.
+def fused_loop(size: int, terms: tuple[Term, ...], results: tuple[Result, ...], indexed: tuple[int, ...]) -> int:
+    """The address of `function(operands, rows, width, index)`; `operands` points to (address, row stride) pairs.
 
+    The `indexed` operands use the rows that `index` lists, and the others their first rows.
     Scalars are doubles, and so is arithmetic among them. An element's loads all precede its stores.
     """
-    return assemble(_fused, 3, size, terms, results)
+    return assemble(_fused, 4, size, terms, results, indexed)
 
 
-def _fused(b: Any, arguments: Any, size: int, terms: tuple[Term, ...], results: tuple[Result, ...]) -> None:
-    operands, rows, width = arguments
+def _fused(
+    b: Any, arguments: Any, size: int, terms: tuple[Term, ...], results: tuple[Result, ...], indexed: Any
+) -> None:
+    operands, rows, width, listed = arguments
     width = b.mul(width, I64(size))
     table = b.inttoptr(operands, I64.as_pointer())
     loads = [term for term in terms if term.function == "load"]
@@ -40,8 +43,8 @@ def _fused(b: Any, arguments: Any, size: int, terms: tuple[Term, ...], results: 
     moving = sorted({term.inputs[0] for term in loads if term.varies != SCALAR} | {r.operand for r in results})
     reductions = [result for result in results if result.how != "set"]
 
-    if not reductions and all(term.varies != COLUMN for term in loads):  # Contiguous rows are one long row.
-        contiguous = b.icmp_signed(">", rows, I64(0))
+    if not (reductions or indexed or any(term.varies == COLUMN for term in loads)):
+        contiguous = I1(1)  # Then the rows are one long row.
         for n in moving:
             contiguous = b.and_(contiguous, b.icmp_signed("==", strides[n], width))
         rows, width = b.select(contiguous, I64(1), rows), b.select(contiguous, b.mul(rows, width), width)
@@ -71,7 +74,8 @@ def _fused(b: Any, arguments: Any, size: int, terms: tuple[Term, ...], results: 
     fixed = {index: b.fptrunc(_first(b, vector), single.scalar) for index, vector in scalars.items()}
 
     def row(i: Any) -> None:
-        at = {n: b.add(starts[n], b.mul(i, strides[n])) for n in moving}
+        chosen = b.load(b.gep(b.inttoptr(listed, I64.as_pointer()), [i])) if indexed else None
+        at = {n: b.add(starts[n], b.mul(chosen if n in indexed else i, strides[n])) for n in moving}
         columns = evaluate(single, COLUMN, fixed, lambda n: single.load(at[n]))
         known = fixed | {index: _first(b, vector) for index, vector in columns.items()}
 

@@ -3,8 +3,11 @@
 An address is a 64-bit integer throughout.
 """
 
+import ctypes
 from typing import Any
 
+import llvmlite.binding as llvm
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -112,3 +115,27 @@ def flush_subnormals(typing: Any) -> Any:
 @intrinsic
 def restore_float_mode(typing: Any, mode: Any) -> Any:
     return _on_integers(1, lambda b, mode: _swap_float_mode(b, lambda _: b.trunc(mode, I32)))
+
+
+def c_function(name: str) -> int:
+    """The address of a function of Python's C interface."""
+    return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
+
+
+# Addresses differ between processes, so cached code finds them by name.
+llvm.add_symbol("simplednn.ndarray", id(np.ndarray))
+llvm.add_symbol("simplednn.float", id(float))
+llvm.add_symbol("simplednn.allocate", c_function("PyMem_RawMalloc"))
+llvm.add_symbol("simplednn.free", c_function("PyMem_RawFree"))
+allocate = types.ExternalFunction("simplednn.allocate", types.int64(types.int64))
+free = types.ExternalFunction("simplednn.free", types.void(types.int64))
+
+
+@intrinsic
+def array_type(typing: Any) -> Any:
+    return _on_integers(0, lambda b: b.ptrtoint(_declare(b, "simplednn.ndarray"), I64))
+
+
+@intrinsic
+def float_type(typing: Any) -> Any:
+    return _on_integers(0, lambda b: b.ptrtoint(_declare(b, "simplednn.float"), I64))

@@ -16,7 +16,17 @@ from pathlib import Path
 import numpy as np
 
 from .jit import kernel, native
-from .pointers import atomic_add, atomic_read, atomic_replace, call, flush_subnormals, pause, restore_float_mode, words
+from .pointers import (
+    atomic_add,
+    atomic_read,
+    atomic_replace,
+    c_function,
+    call,
+    flush_subnormals,
+    pause,
+    restore_float_mode,
+    words,
+)
 
 _MOST_THREADS = 64
 _MOST_BY_DEFAULT = 8  # Small models gain nothing from more.
@@ -93,11 +103,6 @@ def _serve(board: int, worker: int) -> None:
             atomic_add(board, _ASLEEP + worker, 1)
             call(shared[_ACQUIRE], (shared[_LOCKS + worker], -1, 0))
             waited = 0
-
-
-def c_function(name: str) -> int:
-    """The address of a function of Python's C interface."""
-    return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
 
 
 def _held_lock() -> int:

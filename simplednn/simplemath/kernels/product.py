@@ -5,14 +5,15 @@ Each element of C is summed in the same order whatever the shape of C, so a row'
 
 from .host import VECTOR_BYTES
 from .jit import native
-from .pointers import call, stack, words
-from .tiles import ITEM_SIZE, PACK, PACK_TRANSPOSED, PANEL_BYTES, PANEL_VECTORS, PANELS, TILE_ROWS, TILES
+from .pointers import allocate, call, free, stack, words
+from .tiles import ITEM_SIZE, PACK, PACK_STRIP, PACK_TRANSPOSED, PANEL_BYTES, PANEL_VECTORS, PANELS, TILE_ROWS, TILES
 
 PACKED = -1  # As `b_column`: B was packed beforehand, and `b_row` is the distance between its panels.
 
 _BLOCK_DEPTH = 256 if PANEL_BYTES <= 64 else 128  # So much of a panel stays in the first-level cache,
 _BLOCK_ROWS = 40 * TILE_ROWS  # and so many rows of A in the second.
 _BLOCK_BYTES = _BLOCK_DEPTH * PANEL_BYTES
+_STRIPS_ITEMS = (_BLOCK_ROWS + TILE_ROWS) * _BLOCK_DEPTH
 _ROWS_THAT_REPAY_PACKING = 3 * TILE_ROWS
 
 
@@ -43,6 +44,10 @@ def product(
     pack = b_column != PACKED and (b_column != size or (rows > _ROWS_THAT_REPAY_PACKING and not small))
     block_rows = TILE_ROWS if small and not pack else _BLOCK_ROWS
     buffer = stack(_BLOCK_BYTES)
+    # Along the depth of a transposed A, each step is another cache line: copy it, if it will be read several times.
+    strips = (
+        allocate(_STRIPS_ITEMS * size) if pack and a_row == size and a_column > 64 and width > 3 * PANEL_BYTES else 0
+    )
     w_row = PANEL_BYTES if pack or b_column == PACKED else b_row
     w_panel = b_row if b_column == PACKED else PANEL_BYTES
     k = 0
@@ -73,9 +78,16 @@ def product(
                     which = PANEL_VECTORS if kind == 0 and functions[PANELS + h] != span else kind
                     tile = functions[TILES + (h - 1) * (PANEL_VECTORS + 1) + which]
                     a_at, c_at = a + i * a_row + k * a_column, c + i * c_row + j
-                    call(tile, (a_at, a_row, a_column, w, w_row, w_panel, c_at, c_row, d, n, accumulate | k))
+                    step = a_column
+                    if strips:
+                        strip, step = strips + (i - top) * d * size, h * size
+                        if j == 0:
+                            call(functions[PACK_STRIP], (a_at, a_column, strip, d, step))
+                        a_at = strip
+                    call(tile, (a_at, a_row, step, w, w_row, w_panel, c_at, c_row, d, n, accumulate | k))
                     i += h
                 j += n
             top = bottom
         k += d
+    free(strips)
     return 0

@@ -1,21 +1,24 @@
-"""Turns a formula, for arguments of given widths, into the table of integers that `runner` executes."""
+"""Turns a formula, for arguments of given widths, into the table of integers that `launch` executes."""
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from . import runner
+from . import job, tasks
 from .graph import CARRIED, FIXED, ROWS, Buffer, Graph, Node, Product
 from .loops import fused_loop
-from .pool import c_function
 from .schedule import Loop, schedule
 from .symbols import Matrix, Symbol
 from .tiles import PANEL_BYTES, tile_table
 
-_TERM_COST = 16  # An element-wise operation takes about as long as so many multiplications inside a product.
+ALL_ROWS, LISTED_ROWS, FEW_STEPS, MANY_STEPS = range(4)  # The ways to run a formula.
+
+_TERM_COST = 2  # An element-wise operation takes about as long as so many multiplications inside a product.
 _SLOW_FUNCTIONS = {"exp", "expm1", "tanh", "log", "log1p", "sqrt", "divide"}
 
 
@@ -37,15 +40,18 @@ class Program:
     Attributes:
         address: of its table.
         widths: of the output arrays, which the caller appends to the arguments.
-        returns: for each value that the formula returned, its place among arguments and outputs, or None and itself.
+        others: what the formula returned besides arrays, which the caller appends after them.
+        result: picks the formula's result out of all those.
         cost: of one row, in multiplications.
     """
 
-    def __init__(self, formula: Callable[..., Any], arguments: Sequence[Any], rows: int, carried: int) -> None:
+    def __init__(
+        self, formula: Callable[..., Any], arguments: Sequence[Any], rows: int, carried: int, mode: int
+    ) -> None:
         self.dtype = arguments[0].dtype
         self.widths: list[int] = []
         self.cost = 0
-        self._graph = graph = Graph(self.dtype)
+        self._graph = graph = Graph(self.dtype, indexed=mode != ALL_ROWS)
         self._buffers: dict[Buffer, int] = {}
         self._constants: list[np.ndarray] = []
         self._described: list[int] = []
@@ -53,21 +59,23 @@ class Program:
 
         kinds = [ROWS] * rows + [CARRIED] * carried + [FIXED] * (len(arguments) - rows - carried)
         result = formula(*[_stand_in(graph, value, place, kinds[place]) for place, value in enumerate(arguments)])
-        self.single = not isinstance(result, tuple)
-        returned = [result] if self.single else result
+        returned = result if isinstance(result, tuple) else [result]
         outputs = [
             self._output(value.rows, len(arguments)) if isinstance(value, Symbol) else None for value in returned
         ]
-        self.returns = [
-            (node.buffer.argument, None) if node and node.buffer else (None, value)
-            for node, value in zip(outputs, returned, strict=True)
-        ]
+        self.others = tuple([value for value in returned if not isinstance(value, Symbol)])
+        spare = itertools.count(len(arguments) + len(self.widths))
+        places = [node.buffer.argument if node and node.buffer else next(spare) for node in outputs]
+        self.result: Any = operator.itemgetter(*places)
+        if isinstance(result, tuple) and len(places) == 1:
+            self.result = lambda values: (values[places[0]],)
         for total in graph.totals:
             total.left, total.right = total.left and graph.for_all_rows(total.left), graph.for_all_rows(total.right)
         wanted = [node for node in [*outputs, *[n for t in graph.totals for n in (t.left, t.right)]] if node]
         steps = schedule(graph, wanted)
-        body = [word for step in steps for word in self._instruction(step, pack=carried > 0)]
-        self._link(body, self._totals())
+        self._multiplies = any(isinstance(step, Product) for step in steps)
+        body = [word for step in steps for word in self._instruction(step, pack=mode == MANY_STEPS)]
+        self._link(body, self._totals(), tasks.rows_task if mode < FEW_STEPS else tasks.time_task)
 
     def _output(self, node: Node, n_arguments: int) -> Node:
         if node.buffer and node.width != node.buffer.width:
@@ -80,19 +88,19 @@ class Program:
 
     def _describe(self, kind: int, source: int, place: int, width: int, height: int, written: bool = False) -> int:
         self._described += [kind, source, place, width, height, written]
-        return len(self._described) // runner.BUFFER_WORDS - 1
+        return len(self._described) // job.BUFFER_WORDS - 1
 
     def _buffer(self, buffer: Buffer) -> int:
         if buffer not in self._buffers:
-            source = runner.OWN if buffer.argument is None else runner.ARRAY if buffer.width else runner.FLOAT
-            height = runner.VECTOR if buffer.height is None else buffer.height
+            source = job.OWN if buffer.argument is None else job.ARRAY if buffer.width else job.FLOAT
+            height = job.VECTOR if buffer.height is None else buffer.height
             place = buffer.argument or 0
             self._buffers[buffer] = self._describe(buffer.kind, source, place, buffer.width, height, buffer.written)
         return self._buffers[buffer]
 
     def _constant(self, value: float, dtype: Any) -> list[int]:
         self._constants.append(np.array(value, dtype))
-        return [self._describe(FIXED, runner.CONSTANT, self._constants[-1].ctypes.data, 0, 0), 0]
+        return [self._describe(FIXED, job.CONSTANT, self._constants[-1].ctypes.data, 0, 0), 0]
 
     def _operand(self, node: Node) -> list[int]:
         if node.buffer is None:
@@ -103,17 +111,18 @@ class Program:
         size = self.dtype.itemsize
         if isinstance(step, Loop):
             slow = sum(term.function in _SLOW_FUNCTIONS for term in step.terms)
-            self.cost += step.width * (len(step.terms) + len(step.results) + 10 * slow) * _TERM_COST // 8
-            function = fused_loop(size, step.terms, step.results)
+            self.cost += step.width * (len(step.terms) + len(step.results) + 10 * slow) * _TERM_COST
+            by_row = [i for i, node in enumerate(step.operands) if node.buffer and node.buffer.kind == ROWS]
+            function = fused_loop(size, step.terms, step.results, tuple(by_row if self._graph.indexed else ()))
             return [function, step.width, 0, len(step.operands), *[w for n in step.operands for w in self._operand(n)]]
         depth, width, matrix = step.left.width, step.target.width, self._buffer(step.matrix)
         self.cost += depth * width
-        function = runner.TRANSPOSED if step.transposed else runner.STRAIGHT
+        function = job.TRANSPOSED if step.transposed else job.STRAIGHT
         if pack:  # A time loop uses its matrices again and again.
             panel_items, panels = -(-depth // 16) * 16 * PANEL_BYTES // size, -(-width * size // PANEL_BYTES)
-            packed = self._describe(FIXED, runner.OWN, 0, panel_items, panels)
+            packed = self._describe(FIXED, job.OWN, 0, panel_items, panels)
             self._packs += [function, width, depth, matrix, packed]
-            function, matrix = runner.PREPACKED, packed
+            function, matrix = job.PREPACKED, packed
         return [function, width, depth, 3, *self._operand(step.left), matrix, 0, *self._operand(step.target)]
 
     def _totals(self) -> list[int]:
@@ -126,22 +135,20 @@ class Program:
             self.cost += height * total.right.width
         return table
 
-    def _link(self, body: list[int], totals: list[int]) -> None:
-        if len(self._described) > runner.MOST_BUFFERS * runner.BUFFER_WORDS:
-            raise ValueError(f"a compiled formula may use at most {runner.MOST_BUFFERS} arrays and constants")
+    def _link(self, body: list[int], totals: list[int], task: Any) -> None:
+        if len(self._described) > job.MOST_BUFFERS * job.BUFFER_WORDS:
+            raise ValueError(f"a compiled formula may use at most {job.MOST_BUFFERS} arrays and constants")
         sections = [self._described, self._packs, body, totals]
-        ends = np.cumsum([runner.HEADER_WORDS, *map(len, sections)])
+        ends = np.cumsum([job.HEADER_WORDS, *map(len, sections)])
         header = [
             *ends,
             self.dtype.itemsize,
             id(self.dtype),
-            id(np.ndarray),
-            id(float),
-            c_function("PyMem_RawMalloc"),
-            c_function("PyMem_RawFree"),
-            tile_table(self.dtype.itemsize),
-            runner.pack_task.address if self._packs else 0,
-            runner.total_task.address if totals else 0,
+            tile_table(self.dtype.itemsize) if self._multiplies or totals else 0,
+            self.cost,
+            task.address,
+            tasks.pack_task.address if self._packs else 0,
+            tasks.total_task.address if totals else 0,
         ]
         self._table = np.array([word for part in (header, *sections) for word in part], np.int64)
         self.address = self._table.ctypes.data

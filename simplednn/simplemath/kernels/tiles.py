@@ -16,7 +16,7 @@ TILE_ROWS, PANEL_VECTORS = 6, REGISTERS // 8
 PANEL_BYTES = PANEL_VECTORS * VECTOR_BYTES
 
 # The words of a table. After these come, for each number of rows, a tile of whole panels and then the partial tiles.
-ITEM_SIZE, PACK, PACK_TRANSPOSED, PANELS, TILES = 0, 1, 2, 2, 3 + TILE_ROWS
+ITEM_SIZE, PACK, PACK_TRANSPOSED, PACK_STRIP, PANELS, TILES = 0, 1, 2, 3, 3, 4 + TILE_ROWS
 
 
 def _tile(b: Any, arguments: Any, size: int, rows: int, vectors: int, partial: bool) -> None:
@@ -52,16 +52,25 @@ def _tile(b: Any, arguments: Any, size: int, rows: int, vectors: int, partial: b
                     lanes.store(total + lanes.load(address, masks[j]) if add else total, address, masks[j])
 
 
-def _pack(b: Any, arguments: Any, size: int) -> None:
-    """Copy `depth` rows of `width` bytes, `stride` apart, to a panel."""
-    source, stride, panel, depth, width = arguments
-    lanes = Lanes(b, size, PANEL_BYTES // size)
+def _copy_rows(lanes: Lanes, arguments: Any, step: Any) -> None:
+    """Copy `depth` rows of `width` bytes, `stride` apart, to rows `step` apart. It writes whole vectors."""
+    (source, stride, target, depth, width), b = arguments, lanes.builder
     mask = lanes.first(width)
 
     def copy(k: Any) -> None:
-        lanes.store(lanes.load(b.add(source, b.mul(k, stride)), mask), b.add(panel, b.mul(k, I64(PANEL_BYTES))))
+        lanes.store(lanes.load(b.add(source, b.mul(k, stride)), mask), b.add(target, b.mul(k, step)))
 
     loop(b, I64(0), depth, 1, copy)
+
+
+def _pack(b: Any, arguments: Any, size: int) -> None:
+    """Rows of B to a panel."""
+    _copy_rows(Lanes(b, size, PANEL_BYTES // size), arguments, I64(PANEL_BYTES))
+
+
+def _pack_strip(b: Any, arguments: Any, size: int) -> None:
+    """One tile's columns of a transposed A to consecutive memory."""
+    _copy_rows(Lanes(b, size, 8), arguments, arguments[-1])
 
 
 def _pack_transposed(b: Any, arguments: Any, size: int) -> None:
@@ -99,7 +108,8 @@ def tile_table(size: int) -> int:
         heights = range(1, TILE_ROWS + 1)
         # A tile of few rows spans several panels, so as to have enough independent sums to keep the CPU busy.
         panels = [min(8 // PANEL_VECTORS, TILE_ROWS // rows) for rows in heights]
-        table = [size, assemble(_pack, 5, size), assemble(_pack_transposed, 5, size), *panels]
+        table = [size, assemble(_pack, 5, size), assemble(_pack_transposed, 5, size)]
+        table += [assemble(_pack_strip, 5, size), *panels]
         for rows, span in zip(heights, panels, strict=True):
             table.append(assemble(_tile, 11, size, rows, span * PANEL_VECTORS, False))
             table += [assemble(_tile, 11, size, rows, vectors + 1, True) for vectors in range(PANEL_VECTORS)]

@@ -1,0 +1,60 @@
+"""Lets the methods of a layer or a cell run inside a compiled formula.
+
+A formula may depend on nothing but its arguments. So the object is taken apart into settings and arrays, and put
+together again inside the formula, around whatever stands in for those arrays there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..edits import until_edited
+from ..parameter import Parameter
+
+
+class Blueprint(NamedTuple):
+    """A layer or a cell without its arrays."""
+
+    kind: type
+    settings: tuple[tuple[str, Any], ...]
+    parameters: tuple[str, ...]
+    buffers: tuple[str, ...]
+
+    @property
+    def compiled(self) -> bool:
+        own = dict(self.settings).get("compiled", getattr(self.kind, "compiled", True))
+        return bool(own) and all(getattr(value, "compiled", True) for _, value in self.settings)
+
+    def build(self, arrays: Sequence[Any]) -> Any:
+        """The object, given its buffers, then its parameters' values, then (going backward) their gradients."""
+        made: Any = object.__new__(self.kind)
+        vars(made).update(self.settings, **dict(zip(self.buffers, arrays, strict=False)))
+        values = arrays[len(self.buffers) :]
+        grads = values[len(self.parameters) :] or [None] * len(self.parameters)
+        for name, value, grad in zip(self.parameters, values, grads, strict=False):
+            vars(made)[name] = SimpleNamespace(value=value, grad=grad)
+        return made
+
+
+@until_edited
+def take_apart(module: Any) -> tuple[Blueprint, list[np.ndarray], list[Parameter]]:
+    """Its blueprint, buffers and parameters. A cell's `input` layer is no part of its step."""
+    settings, parameters, buffers = [], {}, {}
+    for name, value in vars(module).items():
+        if type(value) is Parameter:
+            parameters[name] = value
+        elif type(value) is np.ndarray:
+            buffers[name] = value
+        elif name != "input":
+            settings.append((name, value))
+    blueprint = Blueprint(type(module), tuple(settings), tuple(parameters), tuple(buffers))
+    return blueprint, list(buffers.values()), list(parameters.values())
+
+
+def rebuild(kind: Any, kept: Sequence[Any]) -> Any:
+    """A cache from its type and its fields."""
+    return kind._make(kept) if hasattr(kind, "_make") else tuple(kept)

@@ -1,0 +1,140 @@
+"""The way from Python into a program.
+
+Arguments arrive as the address of a tuple, and the arrays' addresses and shapes are read from numpy's C structure. So
+one compiled entry serves every formula, in under a microsecond. Every array is checked against the program before
+anything runs: a formula cannot read or write outside its arguments.
+"""
+
+from .graph import CARRIED, ROWS, SCRATCH
+from .jit import kernel, native
+from .job import (
+    ARRAY,
+    BUFFER_WORDS,
+    BUFFERS,
+    CHUNK,
+    CHUNK_ROWS,
+    CONSTANT,
+    COST,
+    COUNT,
+    DTYPE,
+    HEIGHT,
+    INDEX,
+    JOB_BYTES,
+    OFFSETS,
+    ORDER,
+    OWN,
+    PACK_TASK,
+    PACKS,
+    PLACES,
+    PROGRAM,
+    ROWS_TASK,
+    SIZE,
+    TASKS,
+    TOTAL_TASK,
+    VECTOR,
+    WORK_THAT_REPAYS_THREADS,
+)
+from .pointers import allocate, array_type, float_type, free, stack, words
+from .pool import THREADS, run_tasks
+
+# In words: where a tuple keeps its items, and any object its own fields, just after its type. Those are a tuple's
+# length; a float's value; an array's data, number of axes, shape, strides, base, dtype and flags.
+_ITEMS, _FIELDS = tuple.__basicsize__ // 8, object.__basicsize__ // 8
+_ALIGNED, _WRITEABLE = 0x100, 0x400
+
+DONE, UNFIT, NO_MEMORY = range(3)
+
+
+@kernel()
+def fingerprint(arguments: int, per_row: int, seed: int) -> int:
+    """A hash of what decides a call's program: the arrays' dtypes and shapes but for rows, and which other objects."""
+    place, digest = 0, seed
+    while place < words(arguments)[_FIELDS]:
+        part = words(arguments)[_ITEMS + place]
+        fields = words(part + 8 * _FIELDS)
+        if fields[-1] == float_type():
+            part = 1
+        elif fields[-1] == array_type():
+            axes, shape = fields[1] & 0xFF, words(fields[2])
+            part = (shape[0] << 32 if axes and place >= per_row else 0) + (shape[1] << 2 if axes > 1 else 0) + axes
+            digest += fields[5]
+        digest = (digest ^ digest >> 29 ^ part) * 0x5851F42D4C957F2D
+        place += 1
+    return digest
+
+
+@native
+def _bind(job_address: int, group: int, arguments: int) -> int:
+    """Check each argument and note its memory. Returns the bytes that the program's own buffers need, or -1."""
+    job = words(job_address)
+    program = words(job[PROGRAM])
+    size, at, place, needed = program[SIZE], program[BUFFERS], PLACES, 0
+    while at < program[PACKS]:
+        kind, source, address, width = program[at], program[at + 1], program[at + 2], program[at + 3]
+        height = job[HEIGHT] if kind == ROWS else job[COUNT] if kind == CARRIED else program[at + 4]
+        stride = 0
+        if source == OWN:
+            address, stride = needed, width * size
+            needed += (stride * (job[TASKS] * job[CHUNK] if kind == SCRATCH else height) + 63) & -64
+        elif source != CONSTANT:
+            holder = group if address < words(group)[_FIELDS] else arguments
+            address = words(holder)[_ITEMS + address] + 8 * _FIELDS
+            fields = words(address)
+            if fields[-1] != (array_type() if source == ARRAY else float_type()):
+                return -1
+            if source == ARRAY:
+                last, flags = 0 if height == VECTOR else 1, _ALIGNED | program[at + 5] * _WRITEABLE
+                if (fields[1] & 0xFF != last + 1) | (fields[5] != program[DTYPE]) | (fields[6] & flags != flags):
+                    return -1
+                shape, strides = words(fields[2]), words(fields[3])
+                if (shape[last] != width) | (width > 1) & (strides[last] != size) | (last > 0) & (shape[0] != height):
+                    return -1
+                address, stride = fields[0], strides[0] * last
+        job[place], job[place + 1] = address, stride
+        at, place = at + BUFFER_WORDS, place + 2
+    return needed
+
+
+@kernel()
+def launch(address: int, arguments: int, board: int, n_indices: int, order: int, groups: int) -> int:
+    """Run a program whose first argument is known to be a matrix with rows.
+
+    The arguments end in `n_indices` int64 arrays: the rows to visit, or else the ranking and offsets of sequences. If
+    `groups` is a tuple of tuples, the program runs once for each, whose items replace the first arguments.
+    """
+    job_address = stack(JOB_BYTES)
+    job, program, items = words(job_address), words(address), words(arguments + 8 * _ITEMS)
+    end = words(arguments)[_FIELDS] - n_indices
+    job[PROGRAM], job[ORDER] = address, order
+    job[INDEX] = words(items[end])[_FIELDS] if n_indices > 0 else 0
+    job[OFFSETS] = words(items[end + 1])[_FIELDS] if n_indices > 1 else 0
+    turn = 0
+    while turn < (words(groups)[_FIELDS] if groups else 1):
+        group = words(groups)[_ITEMS + turn] if groups else arguments
+        height = words(words(words(group)[_ITEMS])[_FIELDS + 2])[0]
+        count = words(words(items[end])[_FIELDS + 2])[0] if n_indices else height
+        work = program[COST] * (count if n_indices == 1 else height)
+        threads = words(board)[THREADS] if board and work > WORK_THAT_REPAYS_THREADS else 1
+        tasks = threads if threads < count else count
+        chunk = count if n_indices > 1 else (count + tasks - 1) // tasks
+        job[HEIGHT], job[COUNT], job[TASKS] = height, count, tasks
+        job[CHUNK] = chunk if chunk < CHUNK_ROWS else CHUNK_ROWS
+        needed = _bind(job_address, group, arguments)
+        if needed < 0:
+            return UNFIT
+        memory = allocate(needed + 64)
+        if memory == 0:
+            return NO_MEMORY
+        at, place = program[BUFFERS], PLACES
+        while at < program[PACKS]:
+            job[place] += (memory + 63) & -64 if program[at + 1] == OWN else 0
+            at, place = at + BUFFER_WORDS, place + 2
+        if program[PACK_TASK]:
+            run_tasks(board, program[PACK_TASK], job_address, tasks)
+        run_tasks(board, program[ROWS_TASK], job_address, tasks)
+        if program[TOTAL_TASK]:
+            job[TASKS] = threads
+            run_tasks(board, program[TOTAL_TASK], job_address, threads)
+        free(memory)
+        turn += 1
+    return DONE
