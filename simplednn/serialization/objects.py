@@ -13,6 +13,7 @@ from ..saveable import OWN_CLASSES, Saveable
 
 # Subpackages that `import simplednn` leaves out. A file's class is sought in these, never where the file says.
 _OPTIONAL = ["nlp"]
+_IN_EXTRAS = {"NeuralClassifier": ["sklearn"], "NeuralRegressor": ["sklearn"]}  # Only these need an optional library.
 _SCALARS = (type(None), bool, int, str)
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -111,7 +112,7 @@ class Reader:
             if name not in self.classes:
                 raise MissingClassError(f"it holds your class {name}: call load(path, classes=[{name}])")
             return self.classes[name]
-        for package in _OPTIONAL:
+        for package in _IN_EXTRAS.get(entry["class"], _OPTIONAL):
             if entry["class"] not in OWN_CLASSES:
                 importlib.import_module(f"simplednn.{package}")
         if entry["class"] not in OWN_CLASSES:
