@@ -1,17 +1,37 @@
 """From text and corpus files to taggers and classifiers."""
 
-from .files import read_conll, read_conllu
+from .files import (
+    load_vectors,
+    read_conll,
+    read_conllu,
+    read_csv,
+    read_fasttext,
+    read_libsvm,
+    store_vectors,
+    write_conllu,
+    write_vectors,
+)
 from .hashing import hash_features, hash_ids
 from .spans import find_spans, span_f1, span_report
 from .vocabulary import Vocabulary
+from .word_vectors import Coverage, WordVectors
 
 __all__ = [
+    "Coverage",
     "Vocabulary",
+    "WordVectors",
     "find_spans",
     "hash_features",
     "hash_ids",
+    "load_vectors",
     "read_conll",
     "read_conllu",
+    "read_csv",
+    "read_fasttext",
+    "read_libsvm",
     "span_f1",
     "span_report",
+    "store_vectors",
+    "write_conllu",
+    "write_vectors",
 ]

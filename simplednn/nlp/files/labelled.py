@@ -1,0 +1,159 @@
+"""Texts with a label each: tables, and lines as fastText has them."""
+
+import csv
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .lines import LONGEST_LINE, Path, file_error, numbered_lines
+
+Lines = Iterable[tuple[int, str]]
+_DELIMITERS = "\t,;|"
+_MOST_TITLE_LINES, _MOST_COLUMNS = 100, 2**16
+_QUOTED = re.compile(r' *"[^"]*+(?:""[^"]*+)*+" *')
+
+
+def read_csv(
+    path: Path,
+    text: str | int = "text",
+    label: str | int = "label",
+    *,
+    delimiter: str | None = None,
+    encoding: str = "utf-8",
+) -> tuple[list[str], list[str]]:
+    """The texts and labels in two columns of a CSV or TSV file (plain or .gz).
+
+    Args:
+        text, label: the columns' names, in any letter case. The header is the first line that has both; a title may
+            stand above it. For a file with no header, give their numbers instead, counted from 0.
+        delimiter: by default whichever of tab, comma, semicolon and | the header has; with no header, tab or comma.
+    """
+    if isinstance(text, str) != isinstance(label, str) or text == label:
+        raise ValueError(f"expected the names of two columns, or two numbers, got {text!r} and {label!r}")
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise ValueError(f"expected the delimiter to be one character, such as ';', got {delimiter!r}")
+    if csv.field_size_limit() < LONGEST_LINE:  # Python's own limit is less than a long document.
+        csv.field_size_limit(LONGEST_LINE)
+    lines = itertools.dropwhile(lambda line: not line[1].strip(" \t"), numbered_lines(path, encoding))
+    if isinstance(text, str) and isinstance(label, str):
+        delimiter, header, columns = _find_header(path, lines, (text, label), delimiter or _DELIMITERS)
+    else:
+        first = next(lines, (1, ""))
+        delimiter, header, columns = delimiter or ("\t" if "\t" in first[1] else ","), [], [int(text), int(label)]
+        lines = itertools.chain([first], lines)  # type: ignore[assignment]
+    rows = _tab_rows(path, list(lines)) if delimiter == "\t" else _quoted_rows(path, lines, delimiter)
+    return _two_columns(path, rows, header, *columns)
+
+
+def _find_header(path: Path, lines: Lines, names: tuple[str, str], delimiters: str) -> tuple[str, list[str], list[int]]:
+    """Reads up to the header: its delimiter, its cells, and the numbers of the named columns."""
+    first = None
+    for number, line in itertools.islice(lines, _MOST_TITLE_LINES + 1):
+        first = first or (number, line[:200])
+        for delimiter in delimiters:
+            if not 0 < line.count(delimiter) < _MOST_COLUMNS:
+                continue
+            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+            found = [_columns_called(name, cells) for name in names]
+            if all(found) and found[0] != found[1]:
+                for name, columns in zip(names, found, strict=True):
+                    if len(columns) > 1:
+                        raise file_error(path, number, f"{len(columns)} columns are called {name!r}")
+                return delimiter, cells, [columns[0] for columns in found]
+    if not first:
+        raise ValueError(f"{os.fspath(path)} is empty")
+    cause = f"found no header with the columns {names[0]!r} and {names[1]!r} in {first[1]!r} or below it"
+    raise file_error(path, first[0], f"{cause}; pass their names as text= and label=, or numbers if it has no header")
+
+
+def _columns_called(name: str, cells: list[str]) -> list[int]:
+    exact = [i for i, cell in enumerate(cells) if cell == name]
+    return exact or [i for i, cell in enumerate(cells) if cell.casefold().split() == name.casefold().split()]
+
+
+def _quoted_rows(path: Path, lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row, with the number of its first line."""
+    numbers: list[int] = []  # Of the row that is being read.
+
+    def fed() -> Iterator[str]:
+        for number, line in lines:
+            numbers.append(number)
+            if line.count(delimiter) >= _MOST_COLUMNS and '"' not in line:
+                raise file_error(path, number, f"the row has more than {_MOST_COLUMNS:,} columns")
+            yield (trimmed if (trimmed := line.rstrip(blanks)).endswith('"') else line) + "\n"
+
+    blanks = " \t".replace(delimiter, "")
+    try:
+        for cells in csv.reader(fed(), delimiter=delimiter, skipinitialspace=True, strict=True):
+            yield numbers[0], cells
+            numbers.clear()
+    except csv.Error as error:
+        cause = f'a quoted cell does not end properly ({error}); a " inside one is written ""'
+        raise file_error(path, numbers[0], cause) from None
+
+
+def _tab_rows(path: Path, lines: list[tuple[int, str]]) -> Iterable[tuple[int, list[str]]]:
+    """Spreadsheets quote cells in TSV as they do in CSV, but corpora do not: there a quote mark is just text."""
+    rows = [(number, line.split("\t", _MOST_COLUMNS)) for number, line in lines if line.strip(" \t")]
+    with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
+    if all(map(_QUOTED.fullmatch, with_quotes)):
+        return _quoted_rows(path, lines, "\t") if with_quotes else rows
+    if len({len(cells) for _, cells in rows}) > 1:  # Either cells hold line ends or tabs, or the file is broken.
+        try:
+            quoted = list(_quoted_rows(path, lines, "\t"))
+        except ValueError:
+            return rows
+        if len({len(cells) for _, cells in quoted if any(map(str.strip, cells))}) == 1:
+            return quoted
+    return rows
+
+
+def _two_columns(
+    path: Path, rows: Iterable[tuple[int, list[str]]], header: list[str], text: int, label: int
+) -> tuple[list[str], list[str]]:
+    texts, labels, width = [], [], 0
+    named = max((i + 1 for i, name in enumerate(header) if name), default=0)
+    for number, cells in rows:
+        cells = [cell.strip(" \t") for cell in cells]
+        if not any(cells):
+            continue
+        if header and (len(cells) < named or any(cells[named:])):
+            advice = "; a cell that holds the delimiter needs quotes" if len(cells) > named else ""
+            raise file_error(path, number, f"expected {named} cells, as in the header, got {len(cells)}{advice}")
+        if len(cells) != (width := width or len(cells)):
+            raise file_error(path, number, f"expected {width} cells, as in the first row, got {len(cells)}")
+        if not (-width <= text < width and -width <= label < width) or text % width == label % width:
+            raise file_error(path, number, f"expected the columns {text} and {label}, but the row has {width} cell(s)")
+        if not cells[label]:
+            raise file_error(path, number, "the label is missing")
+        if header and cells[:named] == header[:named]:
+            raise file_error(path, number, "the header is repeated here")
+        texts.append(cells[text])
+        labels.append(cells[label])
+    return texts, labels
+
+
+def read_fasttext(
+    path: Path, prefix: str = "__label__", *, multilabel: bool = False, encoding: str = "utf-8"
+) -> tuple[list[str], list[Any]]:
+    """The texts and labels of a file (plain or .gz) of lines such as `__label__spam Buy now`.
+
+    Args:
+        prefix: what marks a word as a label, anywhere in the line. With "", the first word is the label.
+        multilabel: allow several labels on a line, and give a list of them for each text.
+    """
+    marked = re.compile(rf"{re.escape(prefix)}(?<![^ \t]{re.escape(prefix)})([^ \t]*)[ \t]*")
+    texts, labels = [], []
+    for number, line in numbered_lines(path, encoding):
+        if line := line.strip(" \t"):
+            parts = marked.split(line, maxsplit=0 if prefix else 1)
+            found = parts[1::2]
+            if not found or not all(found):
+                raise file_error(path, number, f"expected a label such as {prefix}spam, got {line!r:.60}")
+            if len(found) > 1 and not multilabel:
+                raise file_error(path, number, f"the line has {len(found)} labels; pass multilabel=True to get lists")
+            texts.append("".join(parts[::2]).rstrip(" \t"))
+            labels.append(found if multilabel else found[0])
+    return texts, labels
