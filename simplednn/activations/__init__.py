@@ -1,0 +1,29 @@
+"""Activation functions and their derivatives. These formulas serve numpy arrays and compiled code alike."""
+
+from .base import Activation, Identity, get
+from .functions import erf, sigmoid
+from .rectifiers import CELU, ELU, GELU, SELU, LeakyReLU, ReLU, Softplus, Softshrink, Threshold
+from .squashing import HardSigmoid, HardTanh, Sigmoid, Softmax, Softsign, Tanh
+
+__all__ = [
+    "CELU",
+    "ELU",
+    "GELU",
+    "SELU",
+    "Activation",
+    "HardSigmoid",
+    "HardTanh",
+    "Identity",
+    "LeakyReLU",
+    "ReLU",
+    "Sigmoid",
+    "Softmax",
+    "Softplus",
+    "Softshrink",
+    "Softsign",
+    "Tanh",
+    "Threshold",
+    "erf",
+    "get",
+    "sigmoid",
+]
