@@ -44,7 +44,7 @@ def test_every_public_layer_has_a_row():
     assert {kind for kind in public if not any(issubclass(other, kind) for other in tested)} == set()
 
 
-@every_case
+@pytest.mark.parametrize("case", [case for case in CASES if case.true_gradient], ids=lambda case: case.name)
 @pytest.mark.parametrize("lengths", [LENGTHS, [3, 0, 2]], ids=["unsorted", "one empty"])
 def test_gradients_match_finite_differences(case, lengths, rng):
     assert check_layer(randomized(case.build()), case.inputs(rng, lengths), samples=16)

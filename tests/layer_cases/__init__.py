@@ -15,6 +15,7 @@ class Case(NamedTuple):
     inputs: Callable  # (rng, lengths) -> a batch as a user would give it, with one example for each length
     independent: bool = True  # Whether, in training, an example's result is independent of its batch and of chance.
     classes: tuple = ()  # For `load`.
+    true_gradient: bool = True  # False if `backward` gives a learning rule, which has a test of its own.
 
 
 def rows(width):

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...simplemath import Ragged
+from ...simplemath.kernels.segments import at_last_rows, last_rows
 from ..base import Layer, backpropagate, derived
+from ..boundary import InputError
 from ..merges import Concat
 
 
@@ -13,7 +15,7 @@ class BidirectionalCache(NamedTuple):
     ahead: Any
     behind: Any  # Of the layer that read each sequence from its end, and so in that order.
     merge: Any
-    x: Ragged
+    offsets: tuple[np.ndarray, np.ndarray]  # Of the two layers' outputs.
 
 
 class Bidirectional(Layer):
@@ -31,6 +33,7 @@ class Bidirectional(Layer):
     takes, reads_ids, n_inputs = "sequences", False, 1
     input_size = derived(lambda self: self.layer.input_size)
     dtype = derived(lambda self: self.layer.dtype)
+    output_activation = derived(lambda self: self.merge.output_activation)
 
     def __init__(
         self, layer: Layer, merge: Layer | None = None, *, output: str = "sequence", reverse: Layer | None = None
@@ -44,28 +47,20 @@ class Bidirectional(Layer):
     def forward(self, x: Ragged) -> tuple[Any, BidirectionalCache]:
         a, ahead = self.layer.forward(x)
         b, behind = self.reverse.forward(x.reversed())
-        y, merge = self.merge.forward((last_rows(a), last_rows(b)) if self.output == "final" else (a, b.reversed()))
-        return y, BidirectionalCache(ahead, behind, merge, x)
+        if type(a) is not Ragged or type(b) is not Ragged:
+            raise InputError(f"{self!r}: expected its layers to return sequences; pool after it, not inside")
+        if self.output == "final":
+            y, merge = self.merge.forward((last_rows(a.values, a.offsets), last_rows(b.values, b.offsets)))
+        else:
+            y, merge = self.merge.forward((a, b.reversed()))
+        return y, BidirectionalCache(ahead, behind, merge, (a.offsets, b.offsets))
 
     def backward(self, cache: BidirectionalCache, dy: Any, need_dx: bool = True) -> Ragged | None:
         da, db = self.merge.backward(cache.merge, dy)
-        da, db = (
-            (at_last_rows(cache.x, da), at_last_rows(cache.x, db)) if self.output == "final" else (da, db.reversed())
-        )
+        if self.output == "final":
+            da, db = (Ragged.unchecked(at_last_rows(d, at), at) for d, at in zip((da, db), cache.offsets, strict=True))
+        else:
+            db = db.reversed()
         dx_ahead = backpropagate(self.layer, cache.ahead, da, need_dx)
         dx_behind = backpropagate(self.reverse, cache.behind, db, need_dx)
-        return None if dx_ahead is None else dx_ahead + dx_behind.reversed()
-
-
-def last_rows(x: Ragged) -> np.ndarray:
-    """The last row of each sequence, or zeros if it has none."""
-    filled, y = x.lengths > 0, np.zeros((len(x), x.values.shape[1]), x.values.dtype)
-    y[filled] = x.values[x.offsets[1:][filled] - 1]
-    return y
-
-
-def at_last_rows(x: Ragged, dy: np.ndarray) -> Ragged:
-    """The gradient of `last_rows`: sequences like x that are zero but for their last rows."""
-    filled, dx = x.lengths > 0, np.zeros((len(x.values), dy.shape[1]), dy.dtype)
-    dx[x.offsets[1:][filled] - 1] = dy[filled]
-    return x.with_rows(dx)
+        return None if dx_ahead is None else dx_ahead.with_rows(dx_ahead.values + dx_behind.reversed().values)
