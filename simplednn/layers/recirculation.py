@@ -25,7 +25,7 @@ class Recirculation(DenseInputLayer):
 
         z = φ(x W + b)        x̂ = λ x + (1 − λ) z Wᵀ        ẑ = λ z + (1 − λ) φ(x̂ W + b)
 
-    `backward` hands the optimizer a local rule, which makes the second trip more like the first, in place of a gradient:
+    In place of a gradient, `backward` gives a local rule that makes the second trip more like the first:
 
         ΔW = x̂ᵀ (ẑ − z) + (x̂ − x)ᵀ z        Δb = Σ (ẑ − z)
 
