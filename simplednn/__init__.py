@@ -1,6 +1,6 @@
 """Small neural networks on a CPU: fast, free of padding, and readable down to every gradient."""
 
-from . import activations, gradcheck, initializers, layers, losses, optimizers, simplemath
+from . import activations, gradcheck, initializers, layers, losses, models, optimizers, simplemath
 from .parameter import Parameter
 from .serialization import load, save
 from .simplemath.kernels import get_num_threads, set_num_threads
@@ -18,6 +18,7 @@ __all__ = [
     "layers",
     "load",
     "losses",
+    "models",
     "optimizers",
     "save",
     "seed",
