@@ -3,7 +3,15 @@
 from ..parameter import Parameter
 from ..passes import current_pass
 from .activate import Activate
-from .attention import AttentionPool, MultiHeadAttention, ScaledDotAttention, SelfAttention
+from .attention import (
+    AttentionPool,
+    MultiHeadAttention,
+    Pointer,
+    Positions,
+    ScaledDotAttention,
+    SelfAttention,
+    TransformerBlock,
+)
 from .base import Layer
 from .batch_norm import BatchNorm
 from .convolution import Conv1D
@@ -75,6 +83,8 @@ __all__ = [
     "MultiHeadAttention",
     "Parallel",
     "Parameter",
+    "Pointer",
+    "Positions",
     "Product",
     "Recirculation",
     "Recurrent",
@@ -86,5 +96,6 @@ __all__ = [
     "SquaredDistance",
     "Sum",
     "SumPool",
+    "TransformerBlock",
     "current_pass",
 ]

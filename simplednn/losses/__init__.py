@@ -6,6 +6,8 @@ from .crf import CRFLoss
 from .cross_entropy import SoftmaxCrossEntropy
 from .distributions import KLD, MCXENT, NegativeLogLikelihood
 from .hinge import Hinge, MulticlassHinge, SquaredHinge
+from .multi_task import MultiTaskLoss
+from .pointer import PointerLoss
 from .regression import L1, L2, MAE, MAPE, MSE, MSLE, AugmentedMSE, CosineProximity, Poisson, Quantization
 
 __all__ = [
@@ -25,8 +27,10 @@ __all__ = [
     "Hinge",
     "Loss",
     "LossValue",
+    "MultiTaskLoss",
     "MulticlassHinge",
     "NegativeLogLikelihood",
+    "PointerLoss",
     "Poisson",
     "Quantization",
     "RowLoss",

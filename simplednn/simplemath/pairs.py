@@ -1,11 +1,13 @@
 """A number for every pair of a query and a key in the same sequence: the arithmetic of attention, without padding."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from . import offsets as _offsets
 from .kernels import blocks, host
+from .ragged import Ragged
 
 
 class Pairs:
@@ -110,3 +112,14 @@ class Pairs:
         if count and (x.shape[1] % self.heads or not x.shape[1]):
             raise ValueError(f"{x.shape[1]} features cannot be shared equally among {self.heads} heads")
         return x if x.dtype == dtype and x.strides[1] == dtype.itemsize else np.ascontiguousarray(x, dtype)
+
+
+def best_places(scores: Ragged) -> Any:
+    """For each innermost sequence of scores (n, 1), the place of the first highest one; -1 if it has none."""
+    if type(scores.values) is Ragged:
+        return Ragged.unchecked(best_places(scores.values), scores.offsets)
+    s, filled = scores.values[:, 0], scores.lengths > 0
+    starts, places = scores.offsets[:-1][filled], np.full(len(scores), -1)
+    highest = np.flatnonzero(~(s < np.maximum.reduceat(s, starts).repeat(scores.lengths[filled])))
+    places[filled] = highest[highest.searchsorted(starts)] - starts
+    return places

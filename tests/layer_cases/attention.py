@@ -1,4 +1,14 @@
-from simplednn.layers import AttentionPool, MultiHeadAttention, ScaledDotAttention, SelfAttention
+from simplednn.layers import (
+    Affine,
+    AttentionPool,
+    Biaffine,
+    MultiHeadAttention,
+    Pointer,
+    Positions,
+    ScaledDotAttention,
+    SelfAttention,
+    TransformerBlock,
+)
 
 from . import Case, nested, several, vectors
 from .core import sparse_sequences
@@ -8,6 +18,10 @@ def across(rng, lengths):
     """Queries, and one more key and value in each sequence."""
     longer = [length + 1 for length in lengths]
     return vectors(4)(rng, lengths), vectors(4)(rng, longer), vectors(6)(rng, longer)
+
+
+def items_and_queries(rng, lengths):
+    return vectors(3)(rng, lengths), vectors(2)(rng, [(length + 1) // 2 for length in lengths])
 
 
 CASES = [
@@ -27,4 +41,17 @@ CASES = [
     Case("multi-head attention", lambda: MultiHeadAttention(5, 3, key_size=2, value_size=4), vectors(5)),
     Case("causal attention on nested sequences", lambda: MultiHeadAttention(4, 2, causal=True), nested(vectors(4))),
     Case("attention with dropout", lambda: MultiHeadAttention(4, 2, dropout=0.3), vectors(4), independent=False),
+    Case("positions", Positions, vectors(5)),
+    Case("transformer block", lambda: TransformerBlock(4, 2, 6), vectors(4)),
+    Case("causal block, norm first", lambda: TransformerBlock(4, 2, 6, causal=True, norm_first=True), vectors(4)),
+    Case(
+        "transformer block with dropout",
+        lambda: TransformerBlock(4, 2, 6, dropout=0.2, attention_dropout=0.2),
+        nested(vectors(4)),
+        independent=False,
+    ),
+    Case("pointer", lambda: Pointer(3, 2, 4), items_and_queries),
+    Case("pointer, affine", lambda: Pointer(3, 2, 4, Affine((3, 2), 4, "tanh")), items_and_queries),
+    Case("pointer, biaffine", lambda: Pointer(3, 2, 4, Biaffine((3, 2), 4)), items_and_queries),
+    Case("pointer on nested sequences", lambda: Pointer(3, 2, 4), several(nested(vectors(3)), nested(vectors(2)))),
 ]
