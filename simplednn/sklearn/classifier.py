@@ -1,0 +1,146 @@
+"""The classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_array, column_or_1d
+
+from ..activations import Activation, Sigmoid, Softmax
+from ..layers import Layer
+from ..losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
+from ..optimizers import Optimizer
+from ..simplemath import checks, compiled
+from .base import NeuralEstimator
+
+
+class NeuralClassifier(ClassifierMixin, NeuralEstimator):
+    """A network that gives a raw score for each class, trained with cross-entropy.
+
+    y holds labels of any kind, or for several labels at once a column of zeros and ones for each. The settings are
+    those of `NeuralEstimator`, and:
+
+    Args:
+        class_weight: "balanced", or a dict from labels to how much their examples count; the default is 1.
+
+    Attributes:
+        classes_: the labels in the order of `predict_proba`'s columns, or the numbers of y's columns.
+    """
+
+    class_weight: Any
+
+    def __init__(  # scikit-learn finds an estimator's settings in this signature, so they are all spelt out.
+        self,
+        hidden_layer_sizes: int | Sequence[int] = (100,),
+        activation: str | Activation = "relu",
+        *,
+        class_weight: str | Mapping[Any, float] | None = None,
+        dropout: float = 0.0,
+        model: Layer | Callable[[int, int], Layer] | None = None,
+        standardize: bool = True,
+        solver: str | Optimizer = "adam",
+        alpha: float = 1e-4,
+        batch_size: int | str = "auto",
+        learning_rate_init: float = 1e-3,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        tol: float = 1e-4,
+        n_iter_no_change: float = 10,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+        dtype: DTypeLike = "float32",
+    ) -> None:
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One epoch on these examples. The first call names all the `classes` that will ever come."""
+        return self._fit(X, y, sample_weight, classes, partial=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self._outputs(X)
+        return (scores > 0).astype(self.indicator_dtype_) if self.multilabel_ else self.classes_[scores.argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_`. Rows sum to 1, unless an example can have several labels."""
+        scores = self._outputs(X).astype(np.float64)
+        return _squash(scores, Sigmoid() if self.multilabel_ else Softmax())
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _read_targets(self, y: Any, classes: Any, first: bool, partial: bool) -> np.ndarray:
+        y = check_array(y, accept_sparse=True, ensure_2d=False, dtype=None, input_name="y", estimator=self)
+        y = y if isinstance(y, np.ndarray) else y.toarray()
+        check_classification_targets(y)
+        multilabel = y.ndim == 2 and y.shape[1] > 1
+        if not multilabel:
+            y = column_or_1d(y, warn=True)
+        elif not np.isin(y, (0, 1)).all():
+            raise ValueError(f"a y with several columns must hold zeros and ones, got a {type_of_target(y)} one")
+
+        if first:
+            if partial and classes is None and not multilabel:
+                raise ValueError("classes must be passed on the first call to partial_fit")
+            self.multilabel_, self.indicator_dtype_ = multilabel, y.dtype if multilabel else None
+            self.classes_ = np.arange(y.shape[1]) if multilabel else np.unique(y if classes is None else classes)
+            self.n_outputs_ = len(self.classes_)
+            if self.n_outputs_ < 2:
+                raise ValueError(f"expected at least 2 classes, got 1 class: {self.classes_.tolist()}")
+        if y.shape[1:] != (self.classes_.shape if self.multilabel_ else ()):
+            raise ValueError(f"y has shape {y.shape}, which does not go with the y of the first fit")
+        if multilabel:
+            return y.astype(np.float32)
+        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes={classes!r} is not the same as on the first call: {self.classes_.tolist()}")
+        labels, which = np.unique(y, return_inverse=True)
+        return self._numbers(labels.tolist(), "y")[which]
+
+    def _numbers(self, labels: Sequence[Any], source: str) -> np.ndarray:
+        known = {label: number for number, label in enumerate(self.classes_.tolist())}
+        if unknown := [label for label in labels if label not in known]:
+            raise ValueError(f"{source} has {unknown!r:.200}, but the classes are {list(known)!r:.200}")
+        return np.array([known[label] for label in labels], np.int64)
+
+    def _weigh(self, y: np.ndarray, weights: np.ndarray | None, partial: bool) -> np.ndarray | None:
+        if self.class_weight is None:
+            return weights
+        if self.multilabel_:
+            raise ValueError("class_weight needs one label for each example; for several, use sample_weight")
+        if isinstance(self.class_weight, Mapping):
+            table = np.ones(self.n_outputs_)
+            values = [checks.non_negative("class_weight", value) for value in self.class_weight.values()]
+            table[self._numbers(list(self.class_weight), "class_weight")] = values
+        elif self.class_weight != "balanced":
+            raise ValueError(f'class_weight must be "balanced" or a dict, got {self.class_weight!r}')
+        elif partial:
+            raise ValueError('partial_fit sees only a part of the data, so class_weight must be a dict, not "balanced"')
+        else:
+            totals = np.bincount(y, weights)
+            table = totals.sum() / np.where(totals > 0, totals * np.count_nonzero(totals), 1)
+        return table[y] if weights is None else table[y] * weights
+
+    def _strata(self, y: np.ndarray) -> np.ndarray:
+        return super()._strata(y) if self.multilabel_ else y
+
+    def _loss(self) -> Loss:
+        summed = [self.n_outputs_] * self.n_outputs_  # scikit-learn adds the labels' losses up.
+        return BinaryCrossEntropy(output_weight=summed) if self.multilabel_ else SoftmaxCrossEntropy()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@compiled(rows=1)
+def _squash(scores: Any, activation: Activation) -> Any:
+    return activation(scores)
