@@ -1,5 +1,6 @@
 """From text and corpus files to taggers and classifiers."""
 
+from .classifier import TextClassifier
 from .files import (
     load_vectors,
     read_conll,
@@ -13,11 +14,14 @@ from .files import (
 )
 from .hashing import hash_features, hash_ids
 from .spans import find_spans, span_f1, span_report
+from .tagger import Tagger
 from .vocabulary import Vocabulary
 from .word_vectors import Coverage, WordVectors
 
 __all__ = [
     "Coverage",
+    "Tagger",
+    "TextClassifier",
     "Vocabulary",
     "WordVectors",
     "find_spans",

@@ -1,0 +1,215 @@
+"""A label for each text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from .. import activations
+from ..initializers import Constant
+from ..layers import AttentionPool, Bidirectional, Conv1D, Dense, Dropout, Layer, MaxPool, Sequential
+from ..losses import SoftmaxCrossEntropy
+from ..optimizers import SGD, Adam, CosineDecay
+from ..simplemath import SparseNDArray, checks, random
+from ..training import Trainer
+from .bag import Bag
+from .estimator import Estimator, as_list, cell_class, parts, require_labels
+from .tokens import tokenize
+from .words import WordReader
+
+ENCODERS = ("bag", "recurrent", "convolutional", "attention")
+_CHARACTERS_AT_ONCE = 40_000
+_CHARACTERS_PER_PART, _PARTS_KEPT = (
+    400_000,
+    16,
+)  # A bag's rows for further parts are made anew in each epoch.
+_MOST_FEATURES, _MOST_WEIGHTS = 2**21, 2**25
+
+
+class TextClassifier(Estimator):
+    """Learns a label for each text, from raw strings.
+
+    Args:
+        encoder: what makes one vector of a text. "bag" is a sparse row of its words, pairs of words and pieces of
+            words, which a linear model scores. The others read words as a `Tagger` does, and then: "recurrent" takes
+            the maximum over a bidirectional recurrent layer, "attention" a learned weighted mean over it, and
+            "convolutional" the maximum over windows of three words.
+        cell, word_size, character_size, hidden_size, vectors, dropout: as for `Tagger`. A bag has none of them.
+        class_weight: how much each label's texts count: a dict in which the default is 1, or "balanced".
+        epochs, batch_size, learning_rate: by default they follow from the encoder and the size of the corpus.
+        random_state, progress: as for `Tagger`.
+
+    Attributes:
+        model_, reader_: the network, and what makes its input: `model_(reader_([tokenize(text)]))` are the scores.
+        history_: each epoch's "loss", and its "val_score" if there were validation data.
+
+    >>> TextClassifier().fit(["good film", "bad film"], [1, -1]).predict(["so bad"])
+    [-1]
+    """
+
+    reader_: Any
+    label_dtype_: str | None
+
+    def __init__(
+        self,
+        encoder: str = "bag",
+        *,
+        cell: Any = "lstm",
+        word_size: int = 64,
+        character_size: int = 32,
+        hidden_size: int = 100,
+        vectors: Any = None,
+        dropout: float = 0.5,
+        class_weight: Mapping[Any, float] | str | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        random_state: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.encoder, self.cell, self.vectors, self.class_weight = encoder, cell, vectors, class_weight
+        self.word_size, self.character_size, self.hidden_size = word_size, character_size, hidden_size
+        self.dropout, self.epochs, self.batch_size, self.learning_rate = dropout, epochs, batch_size, learning_rate
+        self.random_state, self.progress = random_state, progress
+
+    def fit(
+        self, texts: Iterable[str], labels: Iterable[Any], *, validation: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn anew from texts and their labels, which may be strings, numbers or other values.
+
+        Args:
+            validation: (texts, labels), or the share to hold out. The epoch with the best `score` on it is kept.
+            sample_weight: how much each text counts.
+        """
+        dtype = np.asarray(labels).dtype.str if hasattr(labels, "dtype") else None
+        return self._fit(texts, labels, sample_weight, validation, label_dtype_=dtype)
+
+    def predict(self, texts: Iterable[str]) -> Any:
+        """The label of each text: in an array if `fit` was given its labels in an array or a series, else in a list."""
+        best = self._scores(texts).argmax(axis=1)
+        if self.label_dtype_:
+            return self.classes_.astype(self.label_dtype_)[best]
+        return list(map(self.labels_.__getitem__, best.tolist()))
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """An array (texts, labels) with the columns of `classes_`."""
+        return activations.get("softmax")(self._scores(texts).astype(np.float64))
+
+    def score(self, texts: Iterable[str], labels: Iterable[Any], sample_weight: Any = None) -> float:
+        """The share of the texts whose label is right."""
+        texts, labels = self._read(texts, labels)
+        best = self._scores(texts).argmax(axis=1).tolist()
+        right = [self.labels_[i] == label for i, label in zip(best, labels, strict=True)]
+        return float(np.average(right, weights=sample_weight)) if right else 0.0
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
+
+    def _scores(self, texts: Iterable[str]) -> np.ndarray:
+        self._require_fitted()
+        scores = [self.model_(self.reader_(_tokens(part))) for part in parts(_read_texts(texts), _CHARACTERS_AT_ONCE)]
+        return np.concatenate([np.zeros((0, len(self.labels_)), np.float32), *scores])
+
+    def _read(self, x: Any, y: Any) -> tuple[list[Any], list[Any]]:
+        texts, labels = _read_texts(x), as_list(y, "labels")
+        if len(texts) != len(labels):
+            raise ValueError(f"got {len(texts)} texts but {len(labels)} labels")
+        require_labels(labels, "label")
+        return texts, labels
+
+    def _learn(self, x: list[Any], y: list[Any], weights: np.ndarray | None, held: Any) -> None:
+        if self.encoder not in ENCODERS:
+            raise ValueError(f"encoder must be one of {ENCODERS}, got {self.encoder!r}")
+        targets = self._number_labels(y)
+        if not any(map(tokenize, x)):
+            raise ValueError("the texts have no words to learn from")
+        weights = np.ones(len(x)) if weights is None else weights
+        weights = weights * self._class_weights(np.bincount(targets, weights))[targets]
+        (self._learn_bag if self.encoder == "bag" else self._learn_network)(x, targets, weights, held)
+
+    def _class_weights(self, totals: np.ndarray) -> np.ndarray:
+        if self.class_weight == "balanced":
+            return totals.mean() / totals
+        given = {} if self.class_weight is None else self.class_weight
+        if not isinstance(given, Mapping):
+            raise ValueError(f'class_weight must be a dict by label, "balanced" or None, got {given!r}')
+        if unknown := [key for key in given if key not in self.labels_]:
+            raise ValueError(f"class_weight has the key {unknown[0]!r}, which is none of the labels {self.labels_}")
+        return np.array([checks.positive("class_weight", given.get(label, 1)) for label in self.labels_])
+
+    def _learn_bag(self, texts: list[str], targets: np.ndarray, weights: np.ndarray, held: Any) -> None:
+        if self.vectors is not None:
+            raise ValueError(f"a bag takes no pretrained vectors: choose an encoder from {ENCODERS[1:]}")
+        rng, classes = random.generator(), len(self.labels_)
+        order = rng.permutation(len(texts))
+        corpus = list(parts([texts[i] for i in order], _CHARACTERS_PER_PART))
+        members = np.split(order, np.cumsum(list(map(len, corpus)))[:-1])
+        bag = self.reader_ = Bag(map(_tokens, corpus), min(_MOST_FEATURES, _MOST_WEIGHTS // classes))
+        counts = np.zeros((len(bag.keys), classes), np.float32)
+        kept: list[SparseNDArray] = []
+        for part, chosen in zip(corpus, members, strict=True):
+            present = bag.present(_tokens(part))
+            present.add_product((targets[chosen, None] == np.arange(classes)), counts, transposed=True)
+            kept += [present] if len(kept) < _PARTS_KEPT else []
+        bag.weigh(counts)
+        kept = list(map(bag.scaled, kept))
+
+        batch_size, epochs = self._setting("batch_size", 32), self._setting("epochs", 5)
+
+        def epoch() -> Iterator[tuple[SparseNDArray, np.ndarray, np.ndarray]]:
+            for i in rng.permutation(len(corpus)):
+                rows, chosen = kept[i] if i < len(kept) else bag(_tokens(corpus[i])), members[i]
+                for batch in np.array_split(rng.permutation(len(rows)), math.ceil(len(rows) / batch_size)):
+                    yield rows.take(batch), targets[chosen[batch]], weights[chosen[batch]]
+
+        self.model_ = Sequential(Dense(len(bag.keys), classes, bias=False, initializer=Constant(0)))
+        steps = epochs * sum(math.ceil(len(part) / batch_size) for part in corpus)
+        optimizer = SGD(
+            self._setting("learning_rate", 2.0) * min(batch_size, len(texts)), schedule=CosineDecay(steps=steps)
+        )
+        self._train(Trainer(self.model_, SoftmaxCrossEntropy(), optimizer), held, epoch, epochs=epochs)
+
+    def _learn_network(self, texts: list[str], targets: np.ndarray, weights: np.ndarray, held: Any) -> None:
+        tokens = _tokens(texts)
+        self.reader_ = WordReader(tokens, self.vectors)
+        self.model_ = Sequential(*self._layers())
+        batch_size, epochs = (
+            self._setting("batch_size", 32),
+            self._setting("epochs", max(6, 300 * 32 // (len(texts) + 200))),
+        )
+        schedule = CosineDecay(steps=epochs * math.ceil(len(texts) / batch_size))
+        optimizer = Adam(self._setting("learning_rate", 3e-3), beta2=0.99, schedule=schedule)
+        trainer = Trainer(self.model_, SoftmaxCrossEntropy(), optimizer)
+        self._train(
+            trainer, held, self.reader_(tokens), targets, sample_weight=weights, epochs=epochs, batch_size=batch_size
+        )
+
+    def _layers(self) -> Iterator[Layer]:
+        words, width = self.reader_.layer(self.word_size, self.character_size)
+        hidden = checks.size("hidden_size", self.hidden_size)
+        yield from (words, Dropout(self.dropout))
+        if self.encoder == "convolutional":
+            yield Conv1D(width, 2 * hidden, 3, activation="relu")
+        else:
+            yield Bidirectional(cell_class(self.cell)(width, hidden))
+        yield AttentionPool(2 * hidden, hidden) if self.encoder == "attention" else MaxPool()
+        yield from (Dropout(self.dropout), Dense(2 * hidden, len(self.labels_)))
+
+
+def _tokens(texts: list[str]) -> list[list[str]]:
+    return list(map(tokenize, texts))
+
+
+def _read_texts(texts: Any) -> list[str]:
+    texts = as_list(texts, "texts")
+    for i, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(f"expected each text to be a string, got {text!r:.60} as text {i}")
+    return texts

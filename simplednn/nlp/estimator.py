@@ -1,0 +1,202 @@
+"""What `Tagger` and `TextClassifier` share: scikit-learn's conventions, labels, training runs and files."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import itertools
+import numbers
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .. import layers, serialization
+from ..layers import Layer, Sequential
+from ..layers.recurrent.base import RecurrentLayer
+from ..losses.base import read_weights
+from ..saveable import Saveable
+from ..simplemath import checks, random
+from ..training import Trainer
+from ..training.stopping import EarlyStopping
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was used before `fit`."""
+
+
+class Estimator(Saveable):
+    """The constructor only stores its arguments, and what `fit` learns ends in an underscore.
+
+    A subclass writes `_read`, which checks a user's examples and labels, `_learn` and `score`.
+    """
+
+    cell: Any
+    random_state: int | None
+    progress: bool | None
+    model_: Sequential
+    labels_: list[Any]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change the constructor's arguments, for the next `fit`."""
+        if unknown := params.keys() - self.get_params().keys():
+            raise ValueError(f"{type(self).__name__} has no setting {min(unknown)!r}; it has {list(self.get_params())}")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(None, TargetTags(required=True), input_tags=InputTags(two_d_array=False, string=True))
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of the columns of `predict_proba`."""
+        self._require_fitted()
+        if set(map(type, self.labels_)) in ({str}, {int}, {float}, {bool}):
+            return np.array(self.labels_)
+        return np.fromiter(self.labels_, object)
+
+    def _require_fitted(self) -> None:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit, or load a saved one")
+
+    # Training
+
+    def _read(self, x: Any, y: Any) -> tuple[list[Any], list[Any]]:
+        raise NotImplementedError
+
+    def _learn(self, x: list[Any], y: list[Any], weights: np.ndarray | None, held: Any) -> None:
+        raise NotImplementedError
+
+    def score(self, x: Any, y: Any, /) -> float:
+        raise NotImplementedError
+
+    def _fit(self, x: Any, y: Any, sample_weight: Any, validation: Any, **learned: Any) -> Self:
+        """Learn on a copy, so that a fit that fails leaves this model as it was."""
+        x, y = self._read(x, y)
+        weights = read_weights(sample_weight, range(len(x)))
+        if weights is not None and type(weights) is not np.ndarray:
+            raise ValueError("expected one sample_weight for each example")
+        kept, fresh = np.arange(len(x)) if weights is None else np.flatnonzero(weights), copy.copy(self)
+        vars(fresh).update(learned)
+        with random.seeded(self.random_state):
+            if isinstance(validation, numbers.Real):
+                count = round(float(validation) * len(kept))
+                if not 0 < count < len(kept):
+                    raise ValueError(f"validation={validation} must leave some of {len(kept)} examples on each side")
+                held, kept = np.split(random.generator().permutation(kept), [count])
+                validation = [x[i] for i in held], [y[i] for i in held]
+            elif validation is not None:
+                validation = self._read_validation(validation)
+            fresh._learn(
+                [x[i] for i in kept], [y[i] for i in kept], None if weights is None else weights[kept], validation
+            )
+        vars(self).update(vars(fresh))
+        return self
+
+    def _read_validation(self, validation: Any) -> tuple[list[Any], list[Any]]:
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise ValueError("expected validation to be a pair (examples, labels), or the share to hold out")
+        try:
+            x, y = self._read(*validation)
+        except ValueError as error:
+            raise ValueError(f"validation data: {error}") from None
+        if not x:
+            raise ValueError("validation data: expected at least one example, got none")
+        return x, y
+
+    def _setting(self, name: str, default: Any) -> Any:
+        """The user's choice, or the default if that is None."""
+        given = getattr(self, name)
+        return default if given is None else (checks.size if type(default) is int else checks.positive)(name, given)
+
+    def _train(self, trainer: Trainer, held: Any, *data: Any, **options: Any) -> None:
+        """Run the trainer. With validation data, end on the epoch that scored best, and the latest of several."""
+        best, scores = EarlyStopping("score", 1), []
+
+        def validate(trainer: Trainer, _: object) -> None:
+            scores.append(self.score(*held))
+            best.observe(self.model_, {"score": scores[-1] + 1e-12 * trainer.epochs})
+
+        self.history_ = trainer.fit(*data, callbacks=[validate] if held else [], progress=self.progress, **options)
+        if held:
+            best.restore_best(self.model_)
+            self.history_["val_score"] = scores
+        self.model_ = copy.deepcopy(self.model_)  # A copy has no room for gradients.
+
+    def _number_labels(self, labels: Sequence[Any]) -> np.ndarray:
+        """Set `labels_`, and return the place in it of each of these."""
+        distinct = [label.item() if isinstance(label, np.generic) else label for label in dict.fromkeys(labels)]
+        if len(distinct) < 2:
+            raise ValueError(f"expected at least two different labels to learn from, got {distinct}")
+        try:
+            self.labels_ = sorted(distinct)
+        except TypeError:
+            self.labels_ = distinct
+        place = dict(zip(self.labels_, itertools.count()))
+        return np.fromiter(map(place.__getitem__, labels), np.int64, len(labels))
+
+    # Files
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings, vocabulary, labels and weights to one file."""
+        self._require_fitted()
+        serialization.save(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Self:
+        """Read what `save` wrote. `classes` are as for `simplednn.load`."""
+        loaded = serialization.load(path, [cls, *classes])
+        if not isinstance(loaded, cls):
+            raise ValueError(f"cannot load {path}: it holds a {type(loaded).__name__}, not a {cls.__name__}")
+        return loaded
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For files, which hold a cell by its name."""
+        return vars(self) | {"cell": getattr(self.cell, "__name__", self.cell)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (type(self),), vars(self)
+
+
+def cell_class(cell: Any) -> Any:
+    """A recurrent layer's class, given that or its name in any letter case."""
+    if not isinstance(cell, str) and callable(cell) and not isinstance(cell, Layer):
+        return cell
+    kinds = {name: kind for name, kind in vars(layers).items() if isinstance(kind, type)}
+    known = {name.lower(): kind for name, kind in kinds.items() if issubclass(kind, RecurrentLayer)}
+    if not isinstance(cell, str) or cell.lower() not in known:
+        raise ValueError(f"cell must be the class of a recurrent layer or one of {sorted(known)}, got {cell!r}")
+    return known[cell.lower()]
+
+
+def as_list(items: Any, what: str) -> list[Any]:
+    """Any ordered collection as a list. A string is refused, since its items would be its characters."""
+    if isinstance(items, str | bytes):
+        raise ValueError(f"expected a list of {what}, got the string {items!r:.60}; for one, put it in a list")
+    if not isinstance(items, Iterable) or isinstance(items, Mapping | set | frozenset) or hasattr(items, "columns"):
+        raise ValueError(f"expected a list of {what}, got {type(items).__name__}")
+    return list(items)
+
+
+def require_labels(labels: Sequence[Any], what: str) -> None:
+    try:
+        distinct = dict.fromkeys(labels)
+    except TypeError as error:
+        raise ValueError(f"expected each {what} to be one value, such as a string or a number ({error})") from None
+    for label in distinct:
+        if label is None or (label == label) not in (True,):  # NaN is not equal to itself.
+            raise ValueError(f"a {what} is missing: got {label!r}")
+
+
+def parts(items: list[Any], size: int) -> Iterator[list[Any]]:
+    """Consecutive runs of the items, whose lengths add up to about `size`."""
+    ends = np.cumsum([len(item) + 1 for item in items], dtype=np.int64)
+    cuts = [*np.flatnonzero(np.diff(ends // size, prepend=-1)).tolist(), len(items)]
+    return (items[start:stop] for start, stop in itertools.pairwise(cuts))

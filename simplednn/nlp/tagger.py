@@ -1,0 +1,190 @@
+"""A tag for each token of a sentence."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..activations import get as get_activation
+from ..layers import CRF, Bidirectional, Dense, Dropout, Layer, Sequential
+from ..layers.crf import allowed_moves, moves_along
+from ..losses import CRFLoss, SoftmaxCrossEntropy
+from ..optimizers import Adam, CosineDecay
+from ..simplemath import Ragged, checks
+from ..simplemath.ragged import require_same_lengths
+from ..training import Trainer
+from . import strings
+from .estimator import Estimator, as_list, cell_class, parts, require_labels
+from .spans import span_f1, split_tag
+from .words import WordReader
+
+Sentences = Iterable[Sequence[str]]
+_TOKENS_AT_ONCE = 8192
+
+
+class Tagger(Estimator):
+    """Learns a tag for each token: parts of speech, chunks, named entities.
+
+    A token's vector joins that of its lower-case word with what its characters and affixes say. A bidirectional
+    recurrent layer reads these, and a dense layer scores the tags. Where the tags are spans, a CRF picks the best path.
+
+    Args:
+        cell: a recurrent layer's class or name, such as `GRU` or "gru".
+        word_size, character_size, hidden_size: the width of a word's vector, and of each direction of the layers that
+            read the characters and the sentence.
+        depth: the number of layers that read the sentence.
+        crf: by default there is one if the tags are spans, like "O", "B-PER" and "I-PER".
+        vectors: pretrained ones, from `load_vectors`. They are kept whole and unchanged, beside those that are learned.
+        dropout: before and after each layer that reads the sentence.
+        epochs, batch_size: by default they follow from the size of the corpus.
+        learning_rate: Adam's, which falls to 0 over the run.
+        random_state: a seed for this model alone; by default `simplednn.seed` decides.
+        progress: whether to show a bar; by default only in a terminal or a notebook.
+
+    Attributes:
+        model_, reader_: the network, and what makes its input: `model_(reader_(sentences))` are the scores.
+        spans_: whether the tags are spans.
+        history_: each epoch's "loss", and its "val_score" if there were validation data.
+    """
+
+    def __init__(
+        self,
+        *,
+        cell: Any = "lstm",
+        word_size: int = 64,
+        character_size: int = 48,
+        hidden_size: int = 128,
+        depth: int = 1,
+        crf: bool | None = None,
+        vectors: Any = None,
+        dropout: float = 0.4,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float = 5e-3,
+        random_state: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.cell, self.depth, self.crf, self.vectors = cell, depth, crf, vectors
+        self.word_size, self.character_size, self.hidden_size = word_size, character_size, hidden_size
+        self.dropout, self.epochs, self.batch_size, self.learning_rate = dropout, epochs, batch_size, learning_rate
+        self.random_state, self.progress = random_state, progress
+
+    def fit(
+        self, sentences: Sentences, tags: Iterable[Sequence[Any]], *, validation: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn anew from lists of tokens and lists of their tags.
+
+        Args:
+            validation: (sentences, tags), or the share to hold out. The epoch with the best `score` on it is kept.
+            sample_weight: how much each sentence counts.
+        """
+        return self._fit(sentences, tags, sample_weight, validation)
+
+    def predict(self, sentences: Sentences) -> list[list[Any]]:
+        """The tags of each sentence."""
+        predicted = []
+        for scores in self._scores(sentences):
+            best = self.model_.decode(scores).values if self._crf else scores.values.argmax(axis=1)
+            tags = list(map(self.labels_.__getitem__, best.tolist()))
+            predicted += [tags[start:stop] for start, stop in itertools.pairwise(scores.offsets.tolist())]
+        return predicted
+
+    def predict_proba(self, sentences: Sentences) -> list[np.ndarray]:
+        """For each sentence, an array (tokens, tags) with the columns of `classes_`. A CRF gives its marginals."""
+        found: list[np.ndarray] = []
+        for scores in self._scores(sentences):
+            crf, softmax = self._crf, get_activation("softmax")
+            found += (crf.marginals(scores) if crf else scores.with_rows(softmax(scores.values))).tolist()
+        return found
+
+    def score(self, sentences: Sentences, tags: Iterable[Sequence[Any]]) -> float:
+        """Span F1 if the tags are spans, and otherwise the share of the tokens whose tag is right."""
+        sentences, tags = self._read(sentences, tags)
+        predicted = self.predict(sentences)
+        if self.spans_:
+            return span_f1(tags, predicted)
+        right = [a == b for a, b in zip(itertools.chain(*tags), itertools.chain(*predicted), strict=True)]
+        return float(sum(right) / max(len(right), 1))
+
+    @property
+    def _crf(self) -> CRF | None:
+        last = self.model_.layers[-1]
+        return last if isinstance(last, CRF) else None
+
+    def _scores(self, sentences: Sentences) -> Iterator[Ragged]:
+        self._require_fitted()
+        return (self.model_(self.reader_(part)) for part in parts(_read_sentences(sentences), _TOKENS_AT_ONCE))
+
+    def _read(self, x: Any, y: Any) -> tuple[list[Any], list[Any]]:
+        sentences, tags = _read_sentences(x), _lists(y, "tags")
+        (_, offsets), (all_tags, tag_offsets) = strings.flatten(sentences), strings.flatten(tags)
+        a, b = (Ragged.unchecked(range(ends[-1]), ends) for ends in (offsets, tag_offsets))
+        require_same_lengths(a, b, "the sentences", "the tags")
+        require_labels(all_tags, "tag")
+        return sentences, tags
+
+    def _learn(self, x: list[Any], y: list[Any], weights: np.ndarray | None, held: Any) -> None:
+        if self.crf not in (None, True, False):
+            raise ValueError(f"crf must be True, False or None, got {self.crf!r}")
+        tags, offsets = strings.flatten(y)
+        paths = Ragged.unchecked(self._number_labels(tags), offsets)
+        self.spans_ = _are_spans(self.labels_)
+        self.reader_ = WordReader(x, self.vectors)
+        self.model_ = Sequential(*self._layers(paths))
+
+        batch_size = self._setting("batch_size", 32)
+        epochs = self._setting("epochs", 20)
+        loss = CRFLoss(self._crf) if self._crf else SoftmaxCrossEntropy()
+        schedule = CosineDecay(steps=epochs * math.ceil(len(x) / batch_size))
+        trainer = Trainer(self.model_, loss, Adam(self.learning_rate, beta2=0.99, schedule=schedule))
+        self._train(trainer, held, self.reader_(x), paths, sample_weight=weights, epochs=epochs, batch_size=batch_size)
+
+    def _layers(self, paths: Ragged) -> Iterator[Layer]:
+        words, width = self.reader_.layer(self.word_size, self.character_size)
+        yield words
+        for _ in range(checks.size("depth", self.depth)):
+            yield Dropout(self.dropout)
+            yield Bidirectional(cell_class(self.cell)(width, self.hidden_size))
+            width = 2 * self.hidden_size
+        yield Dropout(self.dropout)
+        yield Dense(width, len(self.labels_))
+        if self.spans_ if self.crf is None else self.crf:
+            yield CRF(self.labels_, _scheme(self.labels_, paths) if self.spans_ else None)
+
+
+def _lists(lists: Any, what: str) -> list[list[Any]]:
+    lists = as_list(lists, f"lists of {what}")
+    if wrong := [item for item in lists if isinstance(item, str)]:
+        raise ValueError(f"expected a list of {what} for each sentence, got the string {wrong[0]!r:.60}")
+    return [item if type(item) is list else as_list(item, f"{what} for each sentence") for item in lists]
+
+
+def _read_sentences(sentences: Any) -> list[list[str]]:
+    sentences = _lists(sentences, "tokens")
+    if not all(issubclass(kind, str) for kind in set(map(type, itertools.chain.from_iterable(sentences)))):
+        i, token = next((i, t) for i, tokens in enumerate(sentences) for t in tokens if not isinstance(t, str))
+        raise ValueError(f"expected tokens to be strings, got {token!r:.60} in sentence {i}")
+    return sentences
+
+
+def _are_spans(tags: list[Any]) -> bool:
+    try:
+        return len({split_tag(tag)[0] for tag in tags}) > 1
+    except ValueError:
+        return False
+
+
+def _scheme(tags: list[str], paths: Ragged) -> str | None:
+    """The constraints that all training paths obey, if any."""
+    _, before, after = moves_along(paths, len(tags))
+    for scheme in "BIOES", "BIO":
+        try:
+            if allowed_moves(tags, scheme)[before, after].all():
+                return scheme
+        except ValueError:
+            continue
+    return None

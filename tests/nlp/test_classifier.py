@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+from simplednn.nlp import TextClassifier, WordVectors, classifier
+from simplednn.nlp.tokens import tokenize
+
+TEXTS = ["A good film.", "a bad film", "Good fun!", "dull and bad", "Is it on?", "Is Bob in it?"] * 4
+LABELS = ["pos", "neg", "pos", "neg", "ask", "ask"] * 4
+
+
+@pytest.fixture(scope="module", params=classifier.ENCODERS)
+def fitted(request):
+    return TextClassifier(request.param, random_state=0).fit(TEXTS, LABELS)
+
+
+def test_each_encoder_learns_and_saves(fitted, tmp_path):
+    assert fitted.predict(TEXTS) == LABELS
+    assert fitted.score(TEXTS[:2], ["pos", "never seen"]) == 0.5
+    probabilities = fitted.predict_proba(TEXTS)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert fitted.classes_[probabilities.argmax(axis=1)].tolist() == LABELS
+    fitted.save(tmp_path / "classifier")
+    np.testing.assert_array_equal(TextClassifier.load(tmp_path / "classifier").predict_proba(TEXTS), probabilities)
+
+
+def test_pitfalls_1_and_5_a_text_is_scored_alike_beside_any_others(fitted):
+    odd = ["good", "", " \n", "東京 \ud800 🙂", "bad fun " * 6000, "Is it"]
+    alone = np.concatenate([fitted.predict_proba([text]) for text in odd])
+    np.testing.assert_allclose(fitted.predict_proba(odd), alone, atol=1e-5, equal_nan=False)
+    assert fitted.predict([]) == []
+    assert fitted.predict_proba([]).shape == (0, 3)
+
+
+@pytest.mark.parametrize("labels", [["cat", "dog"], [-1, 7], [True, False], [0.5, 2.0], ["1", 1], [(1, 2), (3, 4)]])
+def test_pitfall_16_labels_come_back_as_given(labels, tmp_path):
+    TextClassifier().fit(["good", "bad"], labels).save(tmp_path / "classifier")
+    predicted = TextClassifier.load(tmp_path / "classifier").predict(["good", "bad"])
+    assert predicted == labels
+    assert list(map(type, predicted)) == list(map(type, labels))
+
+
+@pytest.mark.parametrize("dtype", [str, object, np.int8])
+def test_labels_in_an_array_come_back_in_one(dtype):
+    labels = np.array([3, 1]).astype(dtype)
+    predicted = TextClassifier().fit(np.array(["good", "bad"]), labels).predict(["good", "bad"])
+    np.testing.assert_array_equal(predicted, labels, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "sample_weight", "share"),
+    [(None, None, 0.25), ("balanced", None, 0.5), ({"b": 9}, None, 0.75), (None, [1, 1, 1, 9] * 50, 0.75)],
+)
+def test_pitfall_16_weights_shift_the_odds(class_weight, sample_weight, share):
+    model = TextClassifier(class_weight=class_weight).fit(["x"] * 200, list("aaab") * 50, sample_weight=sample_weight)
+    assert model.predict_proba(["x"])[0, 1] == pytest.approx(share, abs=0.07)
+
+
+def test_a_bag_knows_word_order_and_pieces_of_words():
+    model = TextClassifier().fit(["dog bites man", "man bites dog", "wonderful", "horrible"] * 5, [0, 1, 2, 3] * 5)
+    assert model.predict(["dog bites man", "man bites dog", "wonderfully", "horribly"]) == [0, 1, 2, 3]
+
+
+def test_a_bag_learns_from_more_than_it_keeps_in_memory(monkeypatch):
+    for name, value in ("_CHARACTERS_PER_PART", 50), ("_PARTS_KEPT", 2), ("_MOST_FEATURES", 60):
+        monkeypatch.setattr(classifier, name, value)
+    model = TextClassifier().fit(TEXTS, LABELS)
+    assert len(model.reader_.keys) == 60
+    assert model.predict(TEXTS) == LABELS
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("नमस्ते दुनिया।", ["नमस्ते", "दुनिया", "।"]),
+        ("می\u200cروم به", ["می\u200cروم", "به"]),
+        ("\ufeffI♥東京", ["I", "♥", "東", "京"]),
+        ("ที่นี่", ["ที่", "นี่"]),
+        ("a\u00a0b\r\n", ["a", "b"]),
+    ],
+)
+def test_tokens_in_any_script(text, tokens):
+    assert tokenize(text) == tokens
+
+
+@pytest.mark.parametrize(
+    ("settings", "x", "y", "message"),
+    [
+        ({}, "ab", [0, 1], "got the string 'ab'"),
+        ({}, ["a", float("nan")], [0, 1], "got nan as text 1"),
+        ({}, [["a"], ["b"]], [0, 1], "each text to be a string"),
+        ({}, ["a", "b"], [0], "2 texts but 1 labels"),
+        ({}, ["a", "b"], [0, float("nan")], "a label is missing"),
+        ({}, ["a", "b"], [[0], [1]], "each label to be one value"),
+        ({}, ["a", "b"], [1, 1], "two different labels"),
+        ({}, ["", " "], [0, 1], "no words"),
+        ({"encoder": "cnn"}, TEXTS, LABELS, "encoder must be one of"),
+        ({"class_weight": {"Pos": 2}}, TEXTS, LABELS, "'Pos', which is none of the labels"),
+        ({"vectors": WordVectors(["a"], [[1]])}, TEXTS, LABELS, "a bag takes no pretrained vectors"),
+        ({"batch_size": 0}, TEXTS, LABELS, "batch_size"),
+        ({"learning_rate": -1}, TEXTS, LABELS, "learning_rate.* -1"),
+    ],
+)
+def test_bad_input_is_named(settings, x, y, message):
+    with pytest.raises(ValueError, match=message):
+        TextClassifier(**settings).fit(x, y)
