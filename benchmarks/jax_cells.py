@@ -37,6 +37,16 @@ def indrnn(p: Weights, x: Array, scan: Scan) -> Array:
     return _states(p, x, scan, lambda h, z: jnp.tanh(z + h * p["recurrent_weight"]), _project(p, x))
 
 
+def lstm(p: Weights, x: Array, scan: Scan) -> Array:
+    def step(state: tuple[Array, Array], z: Array) -> tuple[Any, Array]:
+        i, f, g, o = jnp.split(z + state[0] @ p["recurrent_weight"], 4, axis=1)
+        c = sigmoid(f) * state[1] + sigmoid(i) * jnp.tanh(g)
+        h = sigmoid(o) * jnp.tanh(c)
+        return (h, c), h
+
+    return scan(step, (_zeros(p, x),) * 2, _project(p, x))[1]
+
+
 def gru(p: Weights, x: Array, scan: Scan) -> Array:
     joined = jnp.concatenate([p["recurrent_weight"], p["recurrent_candidate"]], axis=1)
 

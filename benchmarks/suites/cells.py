@@ -26,6 +26,7 @@ STEPS, SIZE = 25, 100
 UNROLLS = 1, 5  # The faster one counts.
 CELLS: dict[str, tuple[Callable[[], Any], Callable[..., Any]]] = {
     "SimpleRNN": (partial(SimpleRNN, SIZE, SIZE), jax_cells.simple_rnn),
+    "LSTM": (partial(LSTM, SIZE, SIZE), jax_cells.lstm),
     "GRU": (partial(GRU, SIZE, SIZE), jax_cells.gru),
     "GRU, reset before": (partial(GRU, SIZE, SIZE, reset_before=True), jax_cells.gru_reset_before),
     "CFN": (partial(CFN, SIZE, SIZE), jax_cells.cfn),
@@ -95,9 +96,8 @@ def first_use(layer: Layer, cache: Path) -> float:
 def report() -> str:
     """Each cell starts from a cache that has seen only a dense layer, so its time includes the shared time loop's."""
     lines = ["| Compiling that a cell adds to a dense layer's | simplednn | Must |", "|---|---|---|"]
-    layers = {"LSTM": LSTM(SIZE, SIZE)} | {name: build() for name, (build, _) in CELLS.items()}
     with tempfile.TemporaryDirectory() as folder:
         first_use(Dense(SIZE, SIZE), dense := Path(folder, "Dense"))
-        for name, layer in layers.items():
-            lines.append(f"| {name} | {first_use(layer, shutil.copytree(dense, Path(folder, name))):.1f} s | 3 s |")
+        for name, (build, _) in CELLS.items():
+            lines.append(f"| {name} | {first_use(build(), shutil.copytree(dense, Path(folder, name))):.1f} s | 3 s |")
     return "\n".join(lines)

@@ -153,6 +153,13 @@ def test_learns_to_echo_the_previous_input(kind, rng):
     assert losses[-1] < 0.1  # With no memory, 5 / 6 is the least possible.
 
 
+@pytest.mark.parametrize("zeros", [0, 30, 100])
+def test_gradients_start_small_on_long_sequences_and_after_zeros(kind, zeros, rng):
+    layer, x, dy = kind(4, 64), rng.normal(size=(2, 1010, 4)), np.zeros((2, 1010, 64))
+    x[:, :zeros], dy[:, zeros + 9], dy[:, -1] = 0, 1, 1
+    assert np.abs(flat(both_passes(layer, x, dy)[2])).max() < 1e4
+
+
 def test_bad_input_is_named(kind):
     with pytest.raises(ValueError, match="expected 3 features per item, got 4"):
         kind(3, 6)(np.ones((1, 2, 4)))

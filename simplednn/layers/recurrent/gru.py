@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...activations import sigmoid
+from ...activations import Activation, sigmoid
 from .base import RecurrentLayer, Weights
 
 
@@ -27,9 +27,17 @@ class GRU(RecurrentLayer):
     That is PyTorch's form and gate order. With `reset_before=True` it is SimpleDNN's: g = φ(z_g + (r ⊙ h) V).
     """
 
-    def __init__(self, input_size: int, hidden_size: int, *arguments: Any, reset_before: bool = False, **options: Any):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        activation: str | Activation | None = "tanh",
+        *,
+        reset_before: bool = False,
+        **options: Any,
+    ) -> None:
         self.reset_before = reset_before
-        super().__init__(input_size, hidden_size, *arguments, **options)
+        super().__init__(input_size, hidden_size, activation, **options)
 
     def build(self, new: Weights) -> None:
         self.input = new.input(gates=3)  # W and b
