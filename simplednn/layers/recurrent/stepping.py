@@ -24,6 +24,8 @@ def forward_formula(n_states: int) -> Formula:
     def step(z: Any, *rest: Any) -> tuple[Any, ...]:
         state, (blueprint, keep, *arrays) = rest[:n_states], rest[n_states:]
         y, new_state, cache = blueprint.build(arrays).step(z, tuple([array.copy() for array in state]))
+        if not isinstance(cache, tuple | list) or not all(getattr(field, "shape", ()) for field in cache):
+            raise ValueError("a cell must return its cache as a flat tuple of arrays, each with a row per sequence")
         _hand_on(state, new_state, "its new state")
         return (y, type(cache), *cache) if keep else (y, tuple)
 
