@@ -4,7 +4,7 @@ from typing import Any
 
 from ..simplemath import batches
 from ..simplemath.batches import Batch
-from .base import backpropagate
+from .base import backpropagate, derived
 from .boundary import named
 from .sequential import Container
 
@@ -14,6 +14,8 @@ class Parallel(Container):
 
     The gradient of an input that they share is the sum of theirs. A layer may be listed twice, sharing its weights.
     """
+
+    output_activation = derived(lambda self: tuple([layer.output_activation for layer in self.layers]))
 
     def read(self, x: Any) -> Batch:
         if type(x) is tuple and len(x) != len(self.layers):

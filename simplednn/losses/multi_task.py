@@ -32,10 +32,6 @@ class MultiTaskLoss(Loss):
         if len(self.weights) != len(losses):
             raise ValueError(f"expected a weight for each of {len(losses)} losses, got {len(self.weights)}")
 
-    @property
-    def takes_scores(self) -> Any:  # type: ignore[override]
-        return tuple([loss.takes_scores for loss in self.losses])
-
     def read(self, targets: Any, outputs: Batch) -> Batch:
         for name, given in ("outputs", outputs), ("targets", targets):
             if type(given) is not tuple or len(given) != len(self.losses):

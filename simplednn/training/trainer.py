@@ -14,7 +14,7 @@ from tqdm import tqdm
 from ..layers import Layer
 from ..layers.base import State, backpropagate
 from ..layers.boundary import require_whole_state
-from ..losses import Loss
+from ..losses import Loss, MultiTaskLoss
 from ..optimizers import NonFiniteError, Optimizer
 from ..passes import Pass
 from ..saveable import Saveable
@@ -43,9 +43,7 @@ class Trainer(Saveable):
         for given, kind in (model, Layer), (loss, Loss), (optimizer, Optimizer):
             if not isinstance(given, kind):
                 raise TypeError(f"Trainer expects an instance of {kind.__name__}, got {given!r}")
-        last = getattr(model.output_activation, "name", None)
-        if loss.takes_scores and last in ("softmax", "sigmoid"):
-            raise ValueError(f"{type(loss).__name__} takes raw scores, but the model ends in {last}: leave that out")
+        _require_raw_scores(loss, model.output_activation)
         self.model, self.loss, self.optimizer = model, loss, optimizer
         self.seed = random.draw_seed()
         self.steps = self.epochs = 0
@@ -249,6 +247,15 @@ class Trainer(Saveable):
         if not (earlier and same and earlier.resume(self.model, lambda: self._score(held, metrics)[name])):
             self.stopping = EarlyStopping(f"val_{name}", sign)
         return self.stopping
+
+
+def _require_raw_scores(loss: Loss, activation: Any) -> None:
+    if isinstance(loss, MultiTaskLoss) and type(activation) is tuple:
+        for pair in zip(loss.losses, activation, strict=False):
+            _require_raw_scores(*pair)
+    last = getattr(activation, "name", None)
+    if loss.takes_scores and last in ("softmax", "sigmoid"):
+        raise ValueError(f"{type(loss).__name__} takes raw scores, but the model ends in {last}: leave that out")
 
 
 class _Bar(tqdm):
