@@ -80,7 +80,7 @@ class Pointer(Attending):
     def backward(self, cache: PointerCache, dy: Ragged) -> tuple[Ragged, ...]:
         d_pairs, gradients = self.merge.backward(cache.merge, self.context.backward(cache.context, dy.rows)), []
         for i, side in enumerate(cache.inputs):
-            dx = sum_by_row(len(side.values), cache.rows[i], d_pairs[i])
+            dx: Any = sum_by_row(len(side.values), cache.rows[i], d_pairs[i])
             dx = self.projections[i].backward(cache.projections[i], dx) if self.projections else dx
             gradients.append(side.with_rows(dx))
         return tuple(gradients)

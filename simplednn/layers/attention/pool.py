@@ -90,7 +90,7 @@ class AttentionPool(Layer):
     def backward(self, cache: AttentionPoolCache, dy: np.ndarray, need_dx: bool = True) -> Any:
         x, a, pairs = cache.x, cache.a, cache.pairs
         ds = pairs.softmax_backward(a, pairs.dots(dy, x.values))
-        dk = self.context.backward(cache.context, ds)
+        dk: Any = self.context.backward(cache.context, ds)
         dk = backpropagate(self.keys, cache.keys, dk, need_dx) if self.keys else dk
         if not need_dx:
             return None

@@ -101,8 +101,8 @@ class MultiHeadAttention(SelfAttention):
 
     def forward(self, x: Ragged) -> tuple[Ragged, SelfAttentionCache]:
         heads, cache = super().forward(x)
-        y, output = self.output.forward(heads)
-        return y, SelfAttentionCache(cache.input, cache.attention, output)
+        y, output = self.output.forward(heads.values)
+        return x.with_rows(y), SelfAttentionCache(cache.input, cache.attention, output)
 
     def backward(self, cache: SelfAttentionCache, dy: Ragged, need_dx: bool = True) -> Ragged | None:
-        return super().backward(cache, self.output.backward(cache.output, dy), need_dx)
+        return super().backward(cache, dy.with_rows(self.output.backward(cache.output, dy.values)), need_dx)
