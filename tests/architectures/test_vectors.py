@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from simplednn.layers import AttentionPool, SelfAttention
+from simplednn.models import HAN
 
 both_precisions = pytest.mark.parametrize("dtype", [np.float64, np.float32])
 
@@ -79,3 +80,13 @@ def test_attention_network(shared, name, dtype):
     assert_near(dx[0], case["expected_grad_input"], case, dtype)
     if outside:
         assert_near(dx[1], case["expected_grad_keys"], case, dtype)
+
+
+def test_han_sizes(shared):
+    case = read(shared, "architectures", "han_three_levels")
+    sizes = [case["options"][f"{name}_size"] for name in ("input", "output", "attention")]
+    han = HAN(*sizes, gains=case["options"]["gains_from_leaves"])
+    cells = [level.layers[1].layer for level in han.levels]
+    assert [cell.input_size for cell in cells] == case["expected_birnn_input_sizes"]
+    assert [2 * cell.hidden_size for cell in cells] == case["expected_birnn_output_sizes"]
+    assert list(han.layers[-1].weight.value.T.shape) == case["expected_output_weights_shape"]

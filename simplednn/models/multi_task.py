@@ -1,0 +1,56 @@
+"""One network for several tasks."""
+
+from typing import Any
+
+import numpy as np
+
+from ..layers import Layer, Parallel, Sequential
+from ..layers.base import derived
+from ..losses import MultiTaskLoss
+from ..simplemath import batches
+from ..simplemath.ragged import take_rows
+from ..training.metrics import Metric, by_name, for_metric
+
+
+class MultiTask(Sequential):
+    """Shared layers, then a head for each task. The output is a tuple, which `MultiTaskLoss` trains.
+
+        h = shared(x)        yₖ = headₖ(h)        dh = Σ dhₖ
+
+    >>> from simplednn.layers import Dense
+    >>> model = MultiTask(Dense(4, 8, "tanh"), Dense(8, 3), Dense(8, 1))
+    >>> [y.shape for y in model(np.ones((2, 4)))]
+    [(2, 3), (2, 1)]
+    """
+
+    shared = derived(lambda self: self.layers[0])
+    heads = derived(lambda self: self.layers[1].layers)
+
+    def __init__(self, shared: Layer, *heads: Layer) -> None:
+        if not heads or not all(isinstance(layer, Layer) for layer in (shared, *heads)):
+            raise TypeError(f"MultiTask expects a shared layer and then a layer for each task, got {shared, *heads}")
+        super().__init__(shared, Parallel(*heads))
+
+    def task(self, number: int) -> Sequential:
+        """The network of one task alone. It shares its weights with this one."""
+        return Sequential(self.shared, self.heads[number])
+
+    def __repr__(self) -> str:
+        return f"MultiTask({', '.join(map(repr, [self.shared, *self.heads]))})"
+
+
+def task_metric(loss: MultiTaskLoss, task: int, metric: str | Metric = "accuracy") -> Metric:
+    """A metric for a `Trainer` that measures one task, on the examples that have its label (NaN if none has)."""
+    ((name, measure),), task_loss = by_name(metric).items(), loss.losses[task]
+
+    def measured(targets: Any, predictions: Any) -> float:
+        present = np.flatnonzero([len(label) for label in targets[task]])
+        if not len(present):
+            return float("nan")
+        depth = int(isinstance(predictions[task], list))
+        gold = batches.nest([targets[task][i][0] for i in present], depth)
+        predicted = take_rows(batches.nest(predictions[task], depth), present)
+        return measure(*[for_metric(side, task_loss.counted(gold)) for side in (gold, predicted)])
+
+    measured.__name__ = f"{name}_{task}"
+    return measured
