@@ -1,4 +1,4 @@
-"""Recurrent cells, both passes, 25 steps, 100→100."""
+"""Recurrent cells: both passes over 25 steps, 100→100, unless a row says otherwise."""
 
 from __future__ import annotations
 
@@ -15,11 +15,29 @@ from typing import Any
 
 import jax
 import numpy as np
+import torch
 
 import simplednn
-from simplednn.layers import CFN, GRU, LSTM, LTM, RAN, TPR, DeltaRNN, Dense, IndRNN, Layer, LayerNormLSTM, SimpleRNN
+from simplednn.layers import (
+    CFN,
+    GRU,
+    LSTM,
+    LTM,
+    RAN,
+    TPR,
+    DeltaRNN,
+    Dense,
+    Embedding,
+    IndRNN,
+    Layer,
+    LayerNormLSTM,
+    Sequential,
+    SimpleRNN,
+)
+from simplednn.losses import SoftmaxCrossEntropy
+from simplednn.optimizers import Adam
 
-from .. import jax_cells
+from .. import jax_cells, peers
 from ..harness import OURS, Row, Side
 
 STEPS, SIZE = 25, 100
@@ -80,12 +98,57 @@ def passes(build: Callable[[], Any], equations: Callable[..., Any], batch: int) 
         yield Side(f"JAX, unroll {unroll}", lambda run=run: jax.block_until_ready(run()), result, threads=1)
 
 
+def stream_step(kind: Any) -> Iterator[Side]:
+    """One step of one sequence, from a given state."""
+    layer = kind(SIZE, SIZE)
+    x, *state = np.random.default_rng(0).standard_normal((1 + len(layer.state_sizes), 1, SIZE), np.float32)
+    ours = partial(layer.advance, x[None], tuple(state))
+    yield Side(OURS, ours, ours()[1][0])
+
+    cell = getattr(torch.nn, f"{kind.__name__}Cell")(SIZE, SIZE).requires_grad_(False)
+    for parameter, array in zip(cell.parameters(), peers.recurrent_arrays(layer), strict=True):
+        parameter.copy_(torch.tensor(array.T))
+    tensors = tuple(map(torch.tensor, state))
+    theirs = partial(cell, torch.tensor(x), tensors if kind is LSTM else tensors[0])
+    yield Side("PyTorch", theirs, theirs()[0].reshape(1, SIZE))
+
+
+def truncated_step() -> Iterator[Side]:
+    """The model of examples/character_model.py, on 32 windows of 50 characters."""
+    embedding, lstm, dense = Embedding(SIZE, 32), LSTM(32, 128), Dense(128, SIZE)
+    table = torch.nn.Embedding.from_pretrained(torch.tensor(embedding.weight.value), freeze=False)
+    peer = torch.nn.ModuleList([table, peers.torch_recurrent(lstm), peers.torch_linear(dense)])
+    trainer = simplednn.Trainer(Sequential(embedding, lstm, dense), SoftmaxCrossEntropy(), Adam())
+    adam = torch.optim.Adam(peer.parameters(), fused=True)
+    x, y = np.random.default_rng(0).integers(SIZE, size=(2, 32, 50))
+    ids, labels, states = torch.tensor(x.T.copy()), torch.tensor(y.T.ravel()), dict[str, Any](ours=None, theirs=None)
+
+    def ours() -> float:
+        loss, states["ours"] = trainer.step_from(x, y, states["ours"])
+        return loss
+
+    def theirs() -> float:
+        outputs, state = peer[1](table(ids), states["theirs"])
+        states["theirs"] = [tensor.detach() for tensor in state]
+        loss = torch.nn.functional.cross_entropy(peer[2](outputs).flatten(0, 1), labels)
+        loss.backward()
+        adam.step()
+        adam.zero_grad()
+        return loss.item()
+
+    yield Side(OURS, ours, [ours(), ours()])
+    yield Side("PyTorch", theirs, [theirs(), theirs()])
+
+
 def rows() -> Iterator[Row]:
     for name, (build, equations) in CELLS.items():
         products = sum(p.value.size for p in build().parameters().values() if p.value.ndim == 2)
         for batch in 1, 32:
             sides = partial(passes, build, equations, batch)
             yield Row(f"{name}, batch {batch}", sides, 2, 3, 6 * STEPS * batch * products, rounds=3)
+    for kind in LSTM, GRU:
+        yield Row(f"{kind.__name__}, one step of a stream", partial(stream_step, kind), rounds=3)
+    yield Row("Character model, one step of truncated back-propagation", truncated_step, rounds=3)
 
 
 def first_use(layer: Layer, cache: Path) -> float:
