@@ -1,7 +1,8 @@
 """Activation functions and their derivatives. These formulas serve numpy arrays and compiled code alike."""
 
+from ..simplemath.activation_formulas import sigmoid
 from .base import Activation, Identity, get
-from .functions import erf, sigmoid
+from .functions import erf
 from .rectifiers import CELU, ELU, GELU, SELU, LeakyReLU, ReLU, Softplus, Softshrink, Threshold
 from .squashing import HardSigmoid, HardTanh, Sigmoid, Softmax, Softsign, Tanh
 

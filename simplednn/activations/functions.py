@@ -27,12 +27,6 @@ _ERF_TAYLOR = tuple(2 / math.sqrt(math.pi) * (-1) ** k / (math.factorial(k) * (2
 FAR = 40.0  # Beyond this a Gaussian is 0 in either precision. Clipping to it keeps 0 × ∞ away.
 
 
-def sigmoid(x: Any) -> Any:
-    """1 / (1 + e⁻ˣ), written so that it cannot overflow."""
-    e = np.exp(-np.abs(x))
-    return np.where(x > 0, 1, e) / (1 + e)
-
-
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
     """c₀ + c₁ x + c₂ x² + …"""
     total = coefficients[-1]

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..simplemath.activation_formulas import elu, leaky_relu, sigmoid, softplus
 from .base import Activation
-from .functions import FAR, scaled_erfc, sigmoid
+from .functions import FAR, scaled_erfc
 
 
 class ReLU(Activation, name="relu"):
@@ -31,7 +32,7 @@ class LeakyReLU(Activation, name="leaky_relu"):
         self._check("slope")
 
     def forward(self, z: Any) -> tuple[Any, Any]:
-        y = np.where(z > 0, z, self.slope * z)
+        y = leaky_relu(z, self.slope)
         return y, y
 
     def backward(self, y: Any, dy: Any) -> Any:
@@ -48,7 +49,7 @@ class ELU(Activation):
         self._check("alpha")
 
     def forward(self, z: Any) -> tuple[Any, Any]:
-        y = np.where(z > 0, z, self.alpha * np.expm1(np.minimum(z, 0)))
+        y = elu(z, self.alpha)
         return y, y
 
     def backward(self, y: Any, dy: Any) -> Any:
@@ -132,7 +133,7 @@ class Softplus(Activation):
 
     def forward(self, z: Any) -> tuple[Any, Any]:
         u = self.beta * z
-        y = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(u))) * (1 / self.beta)  # The same, without overflow.
+        y = softplus(u) * (1 / self.beta)
         return np.where(u > self.threshold, z, y), np.where(u > self.threshold, 1, sigmoid(u))
 
     def backward(self, slope: Any, dy: Any) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..simplemath.activation_formulas import sigmoid, softmax, softmax_backward, softsign
 from .base import Activation
-from .functions import sigmoid
 
 
 class Sigmoid(Activation):
@@ -35,7 +35,7 @@ class Softsign(Activation):
     """y = z / (1 + |z|)."""
 
     def forward(self, z: Any) -> tuple[Any, Any]:
-        y = z / (1 + np.abs(z))
+        y = softsign(z)
         return y, y
 
     def backward(self, y: Any, dy: Any) -> Any:
@@ -74,9 +74,8 @@ class Softmax(Activation):
     """y = eᶻ / Σ eᶻ along each row;  dz = y ⊙ (dy − y · dy)."""
 
     def forward(self, z: Any) -> tuple[Any, Any]:
-        e = np.exp(z - z.max(axis=-1, keepdims=True))
-        y = e / e.sum(axis=-1, keepdims=True)
+        y = softmax(z)
         return y, y
 
     def backward(self, y: Any, dy: Any) -> Any:
-        return y * (dy - (y * dy).sum(axis=-1, keepdims=True))
+        return softmax_backward(y, dy)
