@@ -1,0 +1,202 @@
+"""Conditions on elements, and the ops that find, count and replace the elements that match."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import checks
+from ..kernels import masks
+from . import fused
+from .axes import Axes, as_last, kept_shape, reduction
+from .catalogue import Entry, Kind, alias, suggestion
+from .reductions import count_true
+
+EPS_THRESHOLD = 1e-5
+
+
+class Test(NamedTuple):
+    mode: int | None  # ND4J's number.
+    subject: str  # What is compared: "x" or "|x|" with v, "|x − v|" with eps, or "" if the relation takes x alone.
+    relation: Any
+    words: str
+
+
+TESTS = {
+    "eps_equals": Test(0, "|x − v|", np.less_equal, "≤ eps"),
+    "eps_not_equals": Test(1, "|x − v|", np.greater, "> eps"),
+    "less_than": Test(2, "x", np.less, "< v"),
+    "greater_than": Test(3, "x", np.greater, "> v"),
+    "less_than_or_equal": Test(4, "x", np.less_equal, "≤ v"),
+    "greater_than_or_equal": Test(5, "x", np.greater_equal, "≥ v"),
+    "abs_less_than": Test(6, "|x|", np.less, "< v"),
+    "abs_greater_than": Test(7, "|x|", np.greater, "> v"),
+    "is_infinite": Test(8, "", np.isinf, "x is ±inf"),
+    "is_nan": Test(9, "", np.isnan, "x is NaN"),
+    "equals": Test(10, "x", np.equal, "= v"),
+    "not_equals": Test(11, "x", np.not_equal, "≠ v"),
+    "abs_greater_than_or_equal": Test(12, "|x|", np.greater_equal, "≥ v"),
+    "abs_less_than_or_equal": Test(13, "|x|", np.less_equal, "≤ v"),
+    "is_finite": Test(14, "", np.isfinite, "x is neither ±inf nor NaN"),
+    "not_finite": Test(15, "", lambda x: ~np.isfinite(x), "x is ±inf or NaN"),
+    "abs_equals": Test(None, "|x|", np.equal, "= v"),
+}
+_LOGIC: dict[str, Any] = {"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor, "not": np.logical_not}
+
+
+class Condition:
+    """A test of each element. `&`, `|`, `^` and `~` combine conditions.
+
+    Ops also take one as a list: `["greater_than", 2]`, `["not", ["is_nan"]]`.
+
+    Args:
+        name: of the test, or its ND4J mode.
+        value: v, a number or an array that broadcasts to x.
+        eps: the absolute tolerance of `eps_equals` and `eps_not_equals`.
+
+    >>> (Condition("greater_than", 0) & ~Condition("equals", 2)).test(np.arange(4))
+    array([False,  True, False,  True])
+    """
+
+    parts: tuple[Condition, ...] = ()
+
+    def __init__(self, name: str | int, value: Any = 0.0, eps: float = EPS_THRESHOLD) -> None:
+        found = [known for known, test in TESTS.items() if name is not None and name in (known, test.mode)]
+        if not found:
+            raise ValueError(f"no condition is called {name!r}{suggestion(name, TESTS)}")
+        value = checks.numbers("a condition's value", value)
+        self.name, self.mode = found[0], TESTS[found[0]].mode
+        self.value: Any = value.copy() if value.ndim else value.item()
+        self.eps = checks.non_negative("eps", eps)
+
+    @classmethod
+    def of(cls, cond: Any) -> Condition:
+        if isinstance(cond, Condition):
+            return cond
+        if not (isinstance(cond, list | tuple) and cond and isinstance(cond[0], str)):
+            raise TypeError(f"expected a condition such as ops.greater_than(0) or ops.is_nan(), got {cond!r:.80}")
+        if cond[0] not in _LOGIC:
+            return cls(*cond)
+        if len(cond) < 2 or (cond[0] == "not") != (len(cond) == 2):
+            raise ValueError(f"{cond[0]!r} cannot combine {len(cond) - 1} conditions")
+        combined = object.__new__(cls)
+        combined.name, combined.mode, combined.parts = cond[0], None, tuple(map(cls.of, cond[1:]))
+        return combined
+
+    def as_list(self) -> list[Any]:
+        return [self.name, *([part.as_list() for part in self.parts] or [self.value, self.eps])]
+
+    def __repr__(self) -> str:
+        return f"Condition.of({self.as_list()})"
+
+    def __and__(self, other: Condition) -> Condition:
+        return self.of(["and", self, other])
+
+    def __or__(self, other: Condition) -> Condition:
+        return self.of(["or", self, other])
+
+    def __xor__(self, other: Condition) -> Condition:
+        return self.of(["xor", self, other])
+
+    def __invert__(self) -> Condition:
+        return self.of(["not", self])
+
+    def __bool__(self) -> bool:
+        raise TypeError("combine conditions with &, | and ~, not with `and`, `or` and `not`")
+
+    def test(self, x: Any, eps: float | None = None) -> Any:
+        """Bools in the shape of the array x. An `eps` replaces the condition's own."""
+        if self.parts:
+            first, *others = [part.test(x, eps) for part in self.parts]
+            for other in others:
+                first = _LOGIC[self.name](first, other)
+            return first if others else ~first
+        _, subject, relation, _ = TESTS[self.name]
+        if not subject:
+            return relation(x)
+        if type(self.value) is np.ndarray and np.broadcast(x, self.value).shape != x.shape:
+            raise ValueError(f"a condition's value of shape {self.value.shape} does not broadcast to {x.shape}")
+        if subject == "x":
+            return relation(x, np.asarray(self.value, x.dtype) if x.dtype.kind == "f" else self.value)
+        x = x if x.dtype.kind == "f" else x.astype(checks.FLOAT64)  # A difference of integers could wrap around.
+        eps = self.eps if eps is None else checks.non_negative("eps", eps)
+        centre, bound = (
+            x.dtype.type(number) for number in ((0, self.value) if subject == "|x|" else (self.value, eps))
+        )
+        if centre.ndim or bound.ndim or not fused.repays(x):
+            return relation(np.abs(x - centre), bound)
+        mask = np.empty(x.shape, bool)
+        masks.compare_distance(x.ravel(), centre, bound, *relation([0, 1, 2], 1).tolist(), mask.ravel())
+        return mask
+
+
+def _maker(name: str, test: Test) -> Callable[..., Condition]:
+    makers: dict[str, Any] = {
+        "": lambda: Condition(name),
+        "|x − v|": lambda v=0.0, eps=EPS_THRESHOLD: Condition(name, v, eps),
+    }
+    make = makers.get(test.subject, lambda v: Condition(name, v))
+    make.__name__ = make.__qualname__ = name
+    make.__doc__ = f"The condition that {f'{test.subject} {test.words}'.strip()}."
+    return make
+
+
+MAKERS = {name: _maker(name, test) for name, test in TESTS.items()}
+
+
+def _match(x: Any, cond: Any, eps: float | None = None) -> Any:
+    return Condition.of(cond).test(x, eps)
+
+
+def _search(name: str, kind: Kind, definition: str, reduce: Callable[[Any, Axes], Any], nd4j: str) -> None:
+    reduction(name, kind, definition, lambda x, cond, axes: reduce(_match(x, cond), axes), None, nd4j=nd4j)
+
+
+def _first(mask: Any, axes: Axes, last: bool = False) -> Any:
+    flat, shape = as_last(mask, axes), kept_shape(mask.shape, axes)
+    if not flat.size:
+        return np.full(shape, -1, np.int64)
+    found = flat.shape[-1] - 1 - flat[..., ::-1].argmax(-1) if last else flat.argmax(-1)
+    return np.where(flat.any(-1), found, -1).reshape(shape).astype(np.int64, copy=False)
+
+
+def _replacement(name: str, tested: int, nd4j: str) -> None:
+    def mask(cond: Any, *inputs: Any) -> Any:
+        return _match(inputs[tested], cond)
+
+    Entry(
+        name,
+        Kind.PAIRWISE,
+        f"`new` where {('x', '`new`')[tested]} matches, else x",
+        lambda x, new, cond: fused.where(mask(cond, x, new), new, x),
+        lambda g, z, x, new, cond: np.where(mask(cond, x, new), 0, g),
+        lambda g, z, x, new, cond: np.where(mask(cond, x, new), g, 0),
+        nd4j=nd4j,
+    )
+
+
+def _extract_backward(g: Any, z: Any, x: Any, cond: Any) -> Any:
+    dx = np.zeros(x.shape, g.dtype)
+    dx[_match(x, cond)] = g
+    return dx
+
+
+Entry("match_condition", Kind.TRANSFORM_BOOL, "where x matches", _match, None, nd4j="MatchConditionTransform", number=5)
+alias("match_condition_transform", "match_condition")
+_search("count_matches", Kind.REDUCE_LONG, "how many match", count_true, "MatchCondition")
+_search("all_match", Kind.REDUCE_BOOL, "whether all do", lambda m, a: m.all(a, keepdims=True), "BooleanIndexing.and")
+_search("any_match", Kind.REDUCE_BOOL, "whether any does", lambda m, a: m.any(a, keepdims=True), "BooleanIndexing.or")
+_search("first_index", Kind.INDEXREDUCE, "where the first match is, or −1", _first, "firstIndex")
+_search("last_index", Kind.INDEXREDUCE, "where the last is, or −1", lambda m, a: _first(m, a, last=True), "lastIndex")
+_replacement("replace_where", 0, "replaceWhere")
+_replacement("assign_if", 1, "assignIf")
+Entry(
+    "extract_where",
+    Kind.CUSTOM,
+    "the matches, in row-major order",
+    lambda x, cond: np.extract(_match(x, cond), x),
+    _extract_backward,
+    nd4j="chooseFrom",
+)

@@ -1,0 +1,257 @@
+"""Reductions of one array. N is the size of a slice."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import fused
+from .activations import shifted_exp
+from .axes import Axes, as_last, count, from_last, kept_shape, reduction
+from .catalogue import Kind
+from .elementwise import ratio
+
+SAME, FLOAT = Kind.REDUCE_SAME, Kind.REDUCE_FLOAT
+
+
+def _numpy(how: np.ufunc) -> Any:
+    return lambda x, axes: how.reduce(x, axes, keepdims=True)
+
+
+def _sum(x: Any, axes: Axes, dtype: Any = None) -> Any:
+    return np.add.reduce(x, axes, dtype, keepdims=True)
+
+
+def _prod(x: Any, axes: Axes, dtype: Any = None) -> Any:
+    return np.multiply.reduce(x, axes, dtype, keepdims=True)
+
+
+def _prod_backward(g: Any, z: Any, x: Any, axes: Axes) -> Any:
+    """The product of the elements before each one times that of those after it, which also holds with zeros."""
+    flat = as_last(x, axes)
+    others = np.ones_like(flat)
+    others[..., 1:] = np.cumprod(flat[..., :-1], -1)
+    others[..., :-1] *= np.cumprod(flat[..., :0:-1], -1)[..., ::-1]
+    return g * from_last(others, x.shape, axes)
+
+
+def _among_ties(g: Any, z: Any, x: Any, axes: Axes) -> Any:
+    chosen = ((x == z) | (x != x)).astype(g.dtype)
+    return chosen * (g / _sum(chosen, axes))
+
+
+def _among_abs_ties(g: Any, z: Any, x: Any, axes: Axes) -> Any:
+    return np.sign(x) * _among_ties(g, z, np.abs(x), axes)
+
+
+def _abs_sum(x: Any, axes: Axes) -> Any:
+    return fused.total(np.abs, axes, x)
+
+
+def _abs_max(x: Any, axes: Axes) -> Any:
+    return fused.total(np.abs, axes, x, how=np.maximum)
+
+
+def _minus_abs(x: Any) -> Any:
+    return -np.abs(x)
+
+
+def _abs_min(x: Any, axes: Axes) -> Any:
+    if x.dtype.kind != "f":
+        return np.abs(x).min(axes, keepdims=True)
+    return -fused.total(_minus_abs, axes, x, how=np.maximum)
+
+
+def _by_sign(g: Any, z: Any, x: Any, axes: Axes) -> Any:
+    return g * np.sign(x)
+
+
+reduction("sum", SAME, "Σ x", _sum, lambda g, z, x, axes: g, nd4j="sum")
+reduction("prod", SAME, "Π x", _prod, _prod_backward, nd4j="prod")
+reduction("max", SAME, "the largest", _numpy(np.maximum), _among_ties, nd4j="max")
+reduction("min", SAME, "the smallest", _numpy(np.minimum), _among_ties, nd4j="min")
+reduction("abs_sum", SAME, "Σ |x|", _abs_sum, _by_sign, nd4j="asum")
+reduction("abs_max", SAME, "max |x|", _abs_max, _among_abs_ties, nd4j="amax")
+reduction("abs_min", SAME, "min |x|", _abs_min, _among_abs_ties, nd4j="amin")
+
+
+def averaged(term: Any, axes: Axes, *arrays: Any) -> Any:
+    """The mean of a term. float16 is added up in float32, where it does not overflow."""
+    if arrays[0].dtype == np.float16:
+        return averaged(term, axes, *[x.astype(np.float32) for x in arrays]).astype(np.result_type(*arrays))
+    return fused.total(term, axes, *arrays) / count(arrays[0], axes)
+
+
+def _mean(x: Any, axes: Axes) -> Any:
+    return averaged(fused.itself, axes, x)
+
+
+def _squared_norm(x: Any, axes: Axes) -> Any:
+    return fused.total(np.square, axes, x)
+
+
+def _norm_max(x: Any, axes: Axes) -> Any:
+    return _abs_max(x, axes) if x.size else _abs_sum(x, axes)
+
+
+def _abs_power(x: Any, p: float) -> Any:
+    return np.exp(p * np.log(np.abs(x)))
+
+
+def _scaled_power(x: Any, top: Any, p: float) -> Any:
+    return _abs_power(x / top, p)
+
+
+def _norm_p(x: Any, p: float, axes: Axes) -> Any:
+    if not 0 < p < math.inf:
+        raise ValueError(f"expected p to be finite and above 0, got {p!r}; norm_max is the limit for large p")
+    top = _norm_max(x, axes)  # Without it, a large p would overflow.
+    top = np.where((top > 0) & (top < np.inf), top, 1)
+    return top * fused.total(_scaled_power, axes, x, top, settings=[float(p)]) ** (1 / float(p))
+
+
+def _norm_p_backward(g: Any, z: Any, x: Any, p: float, axes: Axes) -> Any:
+    return g * np.where(x == 0, 0, np.sign(x) * (np.abs(x) / z) ** (p - 1))
+
+
+def _logsumexp(x: Any, axes: Axes) -> Any:
+    top = fused.total(fused.itself, axes, x, how=np.maximum) if x.size else _sum(x, axes)
+    top = np.where(np.isfinite(top), top, 0)
+    return top + np.log(fused.total(shifted_exp, axes, x, top))
+
+
+def _surprise(x: Any) -> Any:
+    return np.where(x == 0, 0, -x * np.log(x))
+
+
+def _entropy(x: Any, axes: Axes) -> Any:
+    return fused.total(_surprise, axes, x)
+
+
+reduction("mean", FLOAT, "μ = Σ x / N", _mean, lambda g, z, x, axes: g / count(x, axes), nd4j="mean")
+reduction(
+    "abs_mean",
+    FLOAT,
+    "Σ |x| / N",
+    lambda x, axes: averaged(np.abs, axes, x),
+    lambda g, z, x, axes: g / count(x, axes) * np.sign(x),
+    nd4j="amean",
+)
+reduction("norm1", FLOAT, "Σ |x|", _abs_sum, _by_sign, nd4j="norm1")
+reduction(
+    "norm2",
+    FLOAT,
+    "√Σ x²",
+    lambda x, axes: np.sqrt(_squared_norm(x, axes)),
+    lambda g, z, x, axes: x * ratio(g, z),
+    nd4j="norm2",
+)
+reduction("norm_max", FLOAT, "max |x|", _norm_max, _among_abs_ties, nd4j="normmax")
+reduction("squared_norm", FLOAT, "Σ x²", _squared_norm, lambda g, z, x, axes: 2 * g * x, nd4j="squaredNorm")
+reduction("norm_p", FLOAT, "(Σ |x|ᵖ)^(1/p)", _norm_p, _norm_p_backward)
+reduction("logsumexp", FLOAT, "ln Σ eˣ", _logsumexp, lambda g, z, x, axes: g * np.exp(x - z), nd4j="logSumExp")
+reduction("entropy", FLOAT, "−Σ x ln x", _entropy, lambda g, z, x, axes: -g * (np.log(x) + 1), nd4j="entropy")
+reduction(
+    "shannon_entropy",
+    FLOAT,
+    "−Σ x log₂ x",
+    lambda x, axes: _entropy(x, axes) / math.log(2),
+    lambda g, z, x, axes: -g / math.log(2) * (np.log(x) + 1),
+    nd4j="shannonEntropy",
+)
+reduction(
+    "log_entropy",
+    FLOAT,
+    "ln(−Σ x ln x)",
+    lambda x, axes: np.log(_entropy(x, axes)),
+    lambda g, z, x, axes: -g / np.exp(z) * (np.log(x) + 1),
+    nd4j="logEntropy",
+)
+
+
+def squared_difference(x: Any, y: Any) -> Any:
+    return np.square(x - y)
+
+
+def _freedom(x: Any, axes: Axes, bias_corrected: bool) -> int:
+    n = count(x, axes)
+    return n - 1 if bias_corrected and n > 1 else n
+
+
+def _var(x: Any, axes: Axes, bias_corrected: bool = False) -> Any:
+    spread = averaged(squared_difference, axes, x, _mean(x, axes))
+    return spread * (count(x, axes) / _freedom(x, axes, True)) if bias_corrected and x.size else spread
+
+
+def _var_backward(g: Any, z: Any, x: Any, axes: Axes, bias_corrected: bool) -> Any:
+    return (x - _mean(x, axes)) * (2 * g / _freedom(x, axes, bias_corrected))
+
+
+reduction("var", Kind.VARIANCE, "Σ (x − μ)² / N, or / (N − 1)", _var, _var_backward, nd4j="variance", floats=True)
+reduction(
+    "std",
+    Kind.VARIANCE,
+    "the root of `var`",
+    lambda x, axes, bias_corrected=False: np.sqrt(_var(x, axes, bias_corrected)),
+    lambda g, z, x, axes, bias_corrected: _var_backward(ratio(g, 2 * z), z, x, axes, bias_corrected),
+    nd4j="std",
+    floats=True,
+)
+
+
+def _moment(name: str, definition: str, k: int) -> None:
+    """The mean of uᵏ, where u = (x − μ) / s."""
+
+    def standardised(x: Any, axes: Axes) -> tuple[Any, Any]:
+        centred = x - _mean(x, axes)
+        centred = centred - _mean(centred, axes)  # Or a constant slice would have the skewness of its rounding error.
+        scale = ratio(1, np.sqrt(_var(centred, axes)))
+        return centred * scale, scale
+
+    def power(u: Any) -> Any:
+        return math.prod([u] * (k - 1), start=u)
+
+    def backward(g: Any, z: Any, x: Any, axes: Axes) -> Any:
+        u, scale = standardised(x, axes)
+        lower = u ** (k - 1)
+        return g * k / count(x, axes) * scale * (lower - _mean(lower, axes) - z * u)
+
+    def forward(x: Any, axes: Axes) -> Any:
+        return averaged(power, axes, standardised(x, axes)[0])
+
+    reduction(name, Kind.SUMMARYSTATS, definition, forward, backward, floats=True)
+
+
+_moment("skewness", "√N Σ (x − μ)³ / (Σ (x − μ)²)^1.5", 3)
+_moment("kurtosis", "N Σ (x − μ)⁴ / (Σ (x − μ)²)², not the excess", 4)
+
+
+def count_true(mask: Any, axes: Axes) -> Any:
+    if len(axes) == mask.ndim:
+        return np.full(kept_shape(mask.shape, axes), np.count_nonzero(mask), np.int64)
+    narrow = np.min_scalar_type(count(mask, axes))  # numpy adds narrow integers several times as fast.
+    return _sum(mask.view(np.uint8), axes, narrow).astype(np.int64)
+
+
+def position(find: Any, x: Any, axes: Axes) -> Any:
+    """np.argmax or np.argmin, counted through each slice in row-major order."""
+    return find(as_last(x, axes), -1).reshape(kept_shape(x.shape, axes)).astype(np.int64, copy=False)
+
+
+for name, kind, definition, function, nd4j in [
+    ("count_nonzero", Kind.REDUCE_LONG, "Σ [x ≠ 0]", lambda x, axes: count_true(x != 0, axes), "countNonZero"),
+    ("count_zero", Kind.REDUCE_LONG, "Σ [x = 0]", lambda x, axes: count_true(x == 0, axes), "countZero"),
+    ("any", Kind.REDUCE_BOOL, "whether some x ≠ 0", _numpy(np.logical_or), "any"),
+    ("all", Kind.REDUCE_BOOL, "whether every x ≠ 0", _numpy(np.logical_and), "all"),
+    ("argmax", Kind.INDEXREDUCE, "where x is largest", lambda x, axes: position(np.argmax, x, axes), "argMax"),
+    ("argmin", Kind.INDEXREDUCE, "where x is smallest", lambda x, axes: position(np.argmin, x, axes), "argMin"),
+    (
+        "arg_abs_max",
+        Kind.INDEXREDUCE,
+        "where |x| is largest",
+        lambda x, axes: position(np.argmax, abs(x), axes),
+        "iamax",
+    ),
+    ("arg_abs_min", Kind.INDEXREDUCE, "where |x| is least", lambda x, axes: position(np.argmin, abs(x), axes), "iamin"),
+]:
+    reduction(name, kind, definition, function, None, nd4j=nd4j)

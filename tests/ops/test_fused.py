@@ -1,0 +1,104 @@
+"""Large arrays take the fused loops, and must give what the plain formulas give."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from simplednn.simplemath import ops
+from simplednn.simplemath.ops import fused
+from simplednn.simplemath.ops.conditions import TESTS
+from tests.ops.cases import LOSSES, values
+
+FUSED_REDUCTIONS = """mean var norm1 norm2 norm_max abs_min norm_p logsumexp entropy kurtosis dot manhattan_distance
+    euclidean_distance cosine_similarity jaccard_distance""".split()  # noqa: SIM905
+ACTIVATIONS = ["leaky_relu", "elu", "hard_tanh", "sigmoid", "softsign"]
+
+
+@pytest.fixture
+def compare(monkeypatch):
+    def passes(name, inputs, settings):
+        op = ops.Op(name, *inputs, **settings)
+        z = op.forward()
+        return z, *[dx for dx in op.backward(np.random.default_rng(1).normal(size=z.shape)) if dx is not None]
+
+    def check(name, *inputs, **settings):
+        ours = passes(name, inputs, settings)
+        with monkeypatch.context() as patch:
+            patch.setattr(fused, "SMALL", np.inf)
+            plain = passes(name, inputs, settings)
+        tolerance = 2e-4 if inputs[0].dtype == np.float32 else 1e-10
+        for found, expected in zip(ours, plain, strict=True):
+            scale = np.abs(expected[np.isfinite(expected)], dtype=float).max(initial=1e-3)
+            assert_allclose(found, expected, tolerance, tolerance * scale, err_msg=f"{name} {settings}", strict=True)
+
+    return check
+
+
+@pytest.mark.parametrize("name", FUSED_REDUCTIONS)
+def test_reductions(name, compare, rng):
+    inputs = [values(name, (3, 37, 41), rng) for _ in getattr(ops, name).inputs]
+    settings = {"p": 3} if name == "norm_p" else {}
+    for axis in None, 1, 2:
+        compare(name, *inputs, axis=axis, **settings)
+    inputs[0][1, 5, 7] = np.nan
+    assert np.isnan(ops.invoke(name, *inputs, axis=1, **settings)).nonzero() == ([1], [7])
+    assert np.isnan(ops.invoke(name, *inputs, **settings))
+
+
+@pytest.mark.parametrize("shape", [(4099,), (5, 1000), (1500, 3), (2, 170, 200), (700, 2, 3), (1, 4200, 1)], ids=str)
+def test_every_layout(shape, compare, rng):
+    x, y = rng.normal(size=(2, *shape)).astype(np.float32)
+    repeated = np.broadcast_to(y[..., :1], shape)
+    for axis in [None, (), *range(len(shape)), *[(0, 1), (0, -1)] * (len(shape) > 2)]:
+        for first, second in (x, y), (x.T, y.T), (x, y[0]), (x, y[..., :1]), (y[:1], x), (x[::-1], y), (x, repeated):
+            compare("cosine_similarity", first, second, axis=axis)
+        compare("var", x, axis=axis)
+        compare("norm_max", x.T, axis=axis)
+        if type(axis) is int:
+            compare("softmax", x, axis=axis)
+            compare("softmax", x.T, axis=axis)
+
+
+@pytest.mark.parametrize("name", [*ACTIVATIONS, *[f"{name}_derivative" for name in ACTIVATIONS], "softplus"])
+def test_activations(name, compare, rng):
+    x = rng.normal(size=(50, 60)) * 3
+    x[0, :7] = 0, 1, -1, 800, -800, np.inf, np.nan
+    compare(name, x)
+    compare(name, x.T)
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_losses(name, compare, rng):
+    p, t = values(name, (2, 70, 35), rng).astype(np.float32)
+    mask = rng.integers(2, size=(70, 1))
+    compare(name, p, t)
+    p[mask[:, 0] == 0] = np.nan
+    for settings in [{}, {"from_logits": True}][: 1 + ("xent" in name)]:
+        compare(name, p, t, mask=mask, **settings)
+        op = ops.Op(name, p, t, mask=mask, **settings)
+        assert np.isfinite(op.forward()) and not op.backward(1)[0][mask[:, 0] == 0].any()
+
+
+def test_weights_and_a_mask_for_each_output(compare, rng):
+    p, t = rng.uniform(size=(2, 35, 70))
+    compare("loss_mcxent", p, t, weights=rng.uniform(size=70), from_logits=True, reduction="none")
+    compare("loss_mse", p, t, weights=rng.uniform(size=70))
+    compare("loss_mse", p, t, axis=0, weights=rng.uniform(size=35), mask=p > 0.5)
+
+
+def test_conditions(compare, rng):
+    x = rng.integers(-3, 4, size=(50, 60)).astype(np.float32)
+    x[0, :3] = np.nan, np.inf, -np.inf
+    for name in TESTS:
+        cond = ops.Condition(name, 1, eps=1)
+        assert_array_equal(ops.match_condition(x, cond), [ops.match_condition(row, cond) for row in x], strict=True)
+    for new in 0.5, x + 1, x[0], x[:, :1]:
+        compare("replace_where", x, new, cond=ops.abs_less_than(2))
+        compare("assign_if", x, new, cond=ops.less_than(2))
+    assert_array_equal(ops.count_matches(np.ones((2, 70_000)), ops.equals(1), axis=1), [70_000] * 2)
+
+
+def test_long_float32_sums_keep_their_digits(rng):
+    x = (rng.normal(size=2_000_000) + 1000).astype(np.float32)
+    assert ops.var(x) == pytest.approx(x.var(dtype=np.float64), rel=1e-5)
+    assert ops.norm1(x) == pytest.approx(x.sum(dtype=np.float64), rel=1e-6)
