@@ -15,14 +15,23 @@ from .simplemath import SparseNDArray, checks, random
 from .simplemath.kernels.rows import add_to_rows
 
 Initializer = Callable[[tuple[int, ...], "np.random.Generator"], np.ndarray]
+_BLOCK = 256
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Zeros that start on a cache line. Memory is claimed only as it is written."""
+    """Zeros that start on a cache line and have room for `as_blocks`. Memory is claimed only as it is written."""
     count = math.prod(shape)
-    memory = np.zeros(count + 64 // dtype.itemsize, dtype)
-    start = -memory.ctypes.data % 64 // dtype.itemsize
-    return memory[start : start + count].reshape(shape)
+    memory = np.zeros(count + -count % _BLOCK + 64 // dtype.itemsize, dtype)
+    return _aligned(memory)[:count].reshape(shape)
+
+
+def as_blocks(array: Any) -> np.ndarray:
+    """A view of what `aligned_zeros` returned as rows of a fixed width, the last one filled up with spare zeros."""
+    return _aligned(array.base)[: array.size + -array.size % _BLOCK].reshape(-1, _BLOCK)
+
+
+def _aligned(memory: np.ndarray) -> np.ndarray:
+    return memory[-memory.ctypes.data % 64 // memory.itemsize :]
 
 
 class Parameter(Saveable):
@@ -68,7 +77,7 @@ class Parameter(Saveable):
     def grad(self) -> np.ndarray:
         """The gradient gathered since the last update, as a dense array."""
         self._whole = True
-        return self._gradient()
+        return self._gradient() if self._grad is None else self._grad
 
     @grad.setter
     def grad(self, new: ArrayLike) -> None:
@@ -121,7 +130,7 @@ class Parameter(Saveable):
         self._whole, self._rows = False, []
 
     def zero_grad(self) -> None:
-        if pending := self.pending():
+        if (self._whole or self._rows) and (pending := self.pending()):
             pending[0][... if pending[1] is None else pending[1]] = 0
             self.mark_applied()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -49,17 +50,20 @@ class Layer(Module):
         n_inputs: how many inputs it must have (several come as a tuple), if that is fixed.
         streams: whether a layer that takes sequences can continue them in `advance`.
         accepts_infinity: whether infinite inputs make sense to it. NaN never does.
+        delegates: whether its `forward` only hands the input to layers inside, which will check it.
         output_activation: the activation that its outputs have been through, if known.
     """
 
     input_size: Any = None
     n_inputs: int | None = None
-    streams = False
+    streams = delegates = False
     accepts_infinity: Any = False
     output_activation: Any = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if "read" in vars(cls) and "delegates" not in vars(cls):
+            cls.delegates = False
         boundary.install(cls)
 
     def forward(self, x: Batch) -> tuple[Batch, Any]:
@@ -87,12 +91,12 @@ class Layer(Module):
 
     def read(self, x: Any) -> Batch:
         """Check an input, and bring it into the form and precision that layers compute in."""
-        rows = x.rows if type(x) is Ragged else x
-        if type(rows) is np.ndarray and (rows.dtype, rows.shape[1:], rows is x) in _fits(self):
+        kind = _kind(x)
+        if kind in _fits(self):
             return x
         batch = self._read(x)
-        if batch is x and type(rows) is np.ndarray and len(rows):
-            _fits(self).add((rows.dtype, rows.shape[1:], rows is x))
+        if kind and all(map(operator.is_, batches.members(batch), batches.members(x))):
+            _fits(self).add(kind)
         return batch
 
     def _read(self, x: Any) -> Batch:
@@ -127,7 +131,7 @@ class Layer(Module):
         if width is not None and rows.shape[1] != width:
             raise ValueError(f"expected {width} features per item, got {rows.shape[1]}")
         dtype = self.dtype
-        if rows.dtype is not dtype:
+        if rows.dtype is not (dtype or checks.FLOAT32):
             dtype = dtype or (checks.FLOAT32 if rows.dtype == checks.FLOAT32 else checks.FLOAT64)
             with np.errstate(over="ignore"):  # What is too large becomes infinite, and is refused as such.
                 rows = rows if isinstance(rows, SparseNDArray) else checks.numbers("the input", rows)
@@ -174,6 +178,18 @@ class Layer(Module):
     def backward_from(self, cache: Any, dy: Any, d_state: Sequence[Any] | None = None) -> tuple[Any, State]:
         """`backward` for `forward_from`, given the final state's gradient too: dx, and the initial state's gradient."""
         return boundary.run_backward(self, self.backward, cache, dy, () if d_state is None else d_state)
+
+
+def _kind(x: Any) -> tuple | None:
+    """All that `read` looks at in dense rows, or in a tuple of them in the same sequences. None for other inputs."""
+    if type(x) is tuple:
+        kinds = tuple(map(_kind, x))
+        if None in kinds or tuple in map(type, x):
+            return None
+        spans = {(len(one), 0) if type(one) is np.ndarray else (type(one.values), id(one.offsets)) for one in x}
+        return kinds if len(spans) == 1 and next(iter(spans))[0] is not Ragged else None
+    rows = x.rows if type(x) is Ragged else x
+    return (rows.dtype, rows.shape[1:], rows is x) if type(rows) is np.ndarray and rows.size and rows.ndim else None
 
 
 @until_edited

@@ -16,6 +16,7 @@ import numpy as np
 from ..passes import Pass, active
 from ..simplemath import Ragged, batches
 from ..simplemath.batches import Batch
+from ..simplemath.kernels.rows import all_finite
 from ..simplemath.ragged import require_same_lengths, rows_of
 
 
@@ -55,7 +56,8 @@ def admit(layer: Any, x: Any) -> Batch:
     """A user's input as a checked batch."""
     try:
         batch = layer.read(x)
-        batches.require_finite("the input", batch, layer.accepts_infinity)
+        if type(batch) is not np.ndarray or batch.dtype.kind != "f" or not all_finite(batch):
+            batches.require_finite("the input", batch, layer.accepts_infinity)
     except ValueError as error:
         raise named(layer, error) from None
     return batch
@@ -118,6 +120,8 @@ def _around_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
         run = active.get()
         if run is None:
             return run_forward(self, functools.partial(checked, self), x, True, None)[::2]
+        if self.delegates:
+            return forward(self, x)
         try:
             x = self.read(x)
             takes = "rows" if type(x) is np.ndarray else self.takes

@@ -36,6 +36,7 @@ class Sequential(Container):
     ['0.weight', '0.bias', '1.weight', '1.bias']
     """
 
+    delegates = True
     reads_ids = derived(lambda self: self.layers[0].reads_ids)
     accepts_infinity = derived(lambda self: self.layers[0].accepts_infinity)
     output_activation = derived(lambda self: self.layers[-1].output_activation)

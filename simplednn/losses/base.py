@@ -9,6 +9,7 @@ import numpy as np
 from ..saveable import Saveable
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
+from ..simplemath.kernels import rows
 from ..simplemath.ragged import require_same_lengths, rows_of
 
 
@@ -119,12 +120,13 @@ class RowLoss(Loss):
 
     def compute(self, outputs: Batch, targets: Batch, weights: Batch | None) -> LossValue:
         require_same_lengths(outputs, targets, "the outputs", "the targets")
-        losses, gradient = self.measure(rows_of(outputs), rows_of(targets))
-        factors = self.row_weights(rows_of(targets))
+        wanted = rows_of(targets)
+        losses, gradient = self.measure(rows_of(outputs), wanted)
+        factors = self.row_weights(wanted)
         if weights is not None:
             factors = weight_per_row(weights, targets) * (1 if factors is None else factors)
         if factors is None:
-            total, weight = np.add.reduce(losses, None, checks.FLOAT64), len(losses)
+            total, weight = rows.total(np.asarray(losses)), len(losses)
         else:
             counts = factors > 0  # A row that does not count must not bring in an infinite loss.
             total, weight = (losses.ravel()[counts] * factors[counts].astype(checks.FLOAT64)).sum(), factors.sum()

@@ -1,5 +1,6 @@
 """Cross-entropy for one class out of several."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -80,19 +81,24 @@ class SoftmaxCrossEntropy(LabelLoss):
         self.label_smoothing = checks.fraction("label_smoothing", label_smoothing)
 
     def measure(self, y: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        classes = np.arange(y.shape[1], dtype=y.dtype)
-        return _cross_entropy(
-            y, targets.astype(y.dtype)[:, None], classes, self.label_smoothing > 0, self.label_smoothing
-        )
+        labels, classes = targets.astype(y.dtype)[:, None], _classes(y.shape[1], y.dtype)
+        return _cross_entropy(y, labels, classes, self.label_smoothing > 0, self.label_smoothing)
 
 
 def read_labels(targets: np.ndarray, classes: int, ignore_label: int | None = None) -> np.ndarray:
     """One whole number per row, each a class or the label to ignore."""
     if targets.ndim != 1:
         raise ValueError(f"expected one label per row, got shape {targets.shape}; for one-hot rows use y.argmax(-1)")
+    if ignore_label is None:
+        return checks.indices("labels", targets, classes)
     labels = checks.integers("labels", targets)
-    checks.indices("labels", labels if ignore_label is None else labels[labels != ignore_label], classes)
+    checks.indices("labels", labels[labels != ignore_label], classes)
     return labels
+
+
+@functools.lru_cache(16)
+def _classes(count: int, dtype: np.dtype) -> np.ndarray:
+    return np.arange(count, dtype=dtype)
 
 
 @compiled(rows=2)

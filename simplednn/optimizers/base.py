@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -15,7 +16,8 @@ from ..saveable import Saveable
 from ..simplemath import checks, compiled
 from ..simplemath.kernels.rows import sum_of_squares
 from .averaging import Averaging
-from .magnitudes import flushed, limit_norms, p_norm
+from .blocks import Blocks
+from .magnitudes import flushed, limit_norms, overflows, p_norm
 from .schedules import Schedule
 
 
@@ -78,7 +80,8 @@ class Optimizer(Saveable):
         self.weight_decay, self.l1 = checks.non_negative("weight_decay", weight_decay), checks.non_negative("l1", l1)
         self.steps = self.epochs = 0
         self.state: dict[Parameter, list[np.ndarray]] = {}
-        self._columns: dict[Parameter, tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]] = {}
+        self._own: dict[Parameter, tuple[list[np.ndarray], np.ndarray]] = {}
+        self._blocks: Blocks | None = None
 
     def settings(self, rate: float, t: int) -> tuple[Any, ...]:
         """The floats that `rule` takes at step t = 1, 2, ..."""
@@ -107,16 +110,26 @@ class Optimizer(Saveable):
         Raises:
             NonFiniteError: if a gradient is NaN or overflows. Weights, state and gradients are then as they were.
         """
-        named = parameters.items() if isinstance(parameters, dict | Mapping) else enumerate(parameters)
-        updates, frozen, squares = {}, [], 0.0
-        for name, parameter in named:
+        named = parameters if isinstance(parameters, dict | Mapping) else dict(enumerate(parameters))
+        updates, whole, by_rows, frozen = {}, {}, {}, []
+        for parameter in named.values():
             if parameter.frozen:
                 frozen.append(parameter)
-            elif parameter not in updates and (pending := parameter.pending()):
+            elif pending := parameter.pending():
                 grad, rows = updates[parameter] = pending
-                squares += sum_of_squares(grad if grad.ndim == 2 else grad.reshape(1, -1), rows)
-                if not math.isfinite(squares):
-                    raise NonFiniteError(f"the gradient of {name} is NaN or too large; try a lower learning rate")
+                if rows is None:
+                    whole[parameter] = grad
+                else:
+                    by_rows[parameter] = grad, rows
+        blocks, key = self._blocks, [*whole.values(), *map(self.state.get, whole)]
+        if blocks is None or len(key) != len(blocks.key) or not all(map(operator.is_, key, blocks.key)):
+            blocks = Blocks(list(whole.values()))
+        squares = blocks.sum_of_squares()
+        for grad, rows in by_rows.values():
+            squares += sum_of_squares(grad, rows)
+        if not math.isfinite(squares):
+            name = next((name for name, p in named.items() if p in updates and overflows(*updates[p])), "the model")
+            raise NonFiniteError(f"the gradient of {name} is NaN or too large; try a lower learning rate")
         norm = abs(scale) * (math.sqrt(squares) if self.norm_type == 2 else p_norm(updates.values(), self.norm_type))
         if self.clip_norm and norm > self.clip_norm:
             scale *= self.clip_norm / norm
@@ -124,14 +137,14 @@ class Optimizer(Saveable):
         update, settings = self._formula(float(scale))
         if self.averaging:
             self.averaging.before_step(updates)
-        for parameter, (grad, rows) in updates.items():
-            known = self._columns.get(parameter)
-            if known is None or known[0] is not grad or known[1] is not self.state.get(parameter):
-                known = self._prepare(parameter, grad)
-            if rows is None:
-                update(*known[2], *settings)
-            else:
-                update.at(rows, parameter.value, grad, *known[1], *settings)
+        if blocks is not self._blocks:
+            blocks.updated = [(p.value, grad, *self._state_of(p)) for p, grad in whole.items()]
+            self._blocks, blocks.key = blocks, [*whole.values(), *map(self.state.get, whole)]
+        for groups in blocks.groups:
+            update.each(groups, *settings)
+        for parameter, (grad, rows) in by_rows.items():
+            update.at(rows, parameter.value, grad, *self._state_of(parameter), *settings)
+        for parameter, (_, rows) in updates.items():
             if self.max_norm:
                 limit_norms(parameter.value, rows, float(self.max_norm))
             parameter.mark_applied()
@@ -153,20 +166,21 @@ class Optimizer(Saveable):
         options = bool(self.clip_value), bool(self.weight_decay), bool(self.l1)
         return _fuse(type(self).rule, self.n_states, *options), settings
 
-    def _prepare(self, parameter: Parameter, grad: np.ndarray) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]:
-        """The gradient, the state, and views of all arrays as long columns, in which every shape is one program."""
-        if parameter not in self.state:
-            self.state[parameter] = [aligned_zeros(grad.shape, grad.dtype) for _ in range(self.n_states)]
-        state = self.state[parameter]
-        state[:] = [np.asarray(array, grad.dtype, order="C") for array in state]
-        self._columns[parameter] = grad, state, [array.reshape(-1, 1) for array in (parameter.value, grad, *state)]
-        return self._columns[parameter]
+    def _state_of(self, parameter: Parameter) -> list[np.ndarray]:
+        """Zeros at first. A state that was loaded or set from outside is copied into arrays like the parameter's."""
+        given, own, value = self.state.get(parameter), self._own.get(parameter), parameter.value
+        if own is None or own[0] is not given or own[1] is not value:
+            state = [aligned_zeros(value.shape, value.dtype) for _ in range(self.n_states)]
+            for array, values in zip(state, given or (), strict=given is not None):
+                array[...] = np.reshape(values, value.shape)
+            self.state[parameter], self._own[parameter] = state, (state, value)
+        return self.state[parameter]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_columns"}
+        return {name: value for name, value in vars(self).items() if name not in ("_own", "_blocks")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _columns={})
+        vars(self).update(state, _own={}, _blocks=None)
 
 
 def _limit(name: str, value: float | None) -> float | None:

@@ -13,6 +13,12 @@ def flushed(x: Any) -> Any:
     return np.where(np.abs(x) < np.finfo(x.dtype).tiny * 2**24, 0, x)
 
 
+def overflows(grad: np.ndarray, rows: np.ndarray | None) -> bool:
+    """Whether the sum of the squares, of the listed rows or of all, is NaN or infinite."""
+    with np.errstate(all="ignore"):
+        return not np.isfinite(np.square(grad if rows is None else grad[rows]).sum())
+
+
 def p_norm(gradients: Iterable[tuple[np.ndarray, np.ndarray | None]], p: float) -> float:
     """(Σ |g|ᵖ)^(1/p) over all the arrays, each given with the rows that count, or None for all."""
     sizes = [np.abs(grad if rows is None else grad[rows]) for grad, rows in gradients]

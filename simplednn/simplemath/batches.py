@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import checks
+from . import offsets
 from .kernels.rows import all_finite
 from .ragged import Ragged, rows_of
 from .sparse import SparseNDArray, is_sparse
@@ -41,15 +41,18 @@ def nest(value: Any, depth: int) -> Batch:
     """Rows under `depth` levels of sequences."""
     if type(value) is Ragged:
         return value if value.depth >= depth else value.with_rows(nest(value.rows, depth - value.depth))
-    if is_sparse(value):
-        return value if isinstance(value, SparseNDArray) else SparseNDArray.from_scipy(value)
-    if not isinstance(value, Sequence):
-        value = np.asarray(value)
-    if isinstance(value, np.ndarray) and value.dtype != object and value.ndim > depth:
+    if type(value) is not np.ndarray and type(value) is not list:
+        if is_sparse(value):
+            return value if isinstance(value, SparseNDArray) else SparseNDArray.from_scipy(value)
+        if not isinstance(value, Sequence):
+            value = np.asarray(value)
+    if type(value) is np.ndarray and value.dtype.kind != "O" and value.ndim > depth:
+        if not depth:
+            return value
         shape = value.shape
         batch: Batch = value.reshape(math.prod(shape[: depth + 1]), *shape[depth + 1 :])
         for level in range(depth, 0, -1):
-            batch = Ragged.unchecked(batch, checks.read_only(np.arange(math.prod(shape[:level]) + 1) * shape[level]))
+            batch = Ragged.unchecked(batch, offsets.regular(math.prod(shape[:level]), shape[level]))
         return batch
     return Ragged.from_list(value, depth) if depth else Ragged.from_list([value]).rows
 
@@ -60,6 +63,8 @@ def as_batch(value: Any, item_axes: int) -> Batch:
         return tuple([as_batch(member, item_axes) for member in value])
     if type(value) is Ragged and (value.rows.ndim == item_axes + 1 or value.rows.shape == (0,)):
         return value
+    if type(value) is np.ndarray and value.ndim > item_axes and value.size and value.dtype.kind != "O":
+        return nest(value, value.ndim - 1 - item_axes)
     if not isinstance(value, list | Ragged) and not is_sparse(value):
         value = np.asarray(value)
     axes, empty = _axes(value) if getattr(value, "ndim", 1) else (0, False)
@@ -76,6 +81,8 @@ def as_batch(value: Any, item_axes: int) -> Batch:
 def form_of(value: Any) -> Form:
     if type(value) is tuple:
         return [form_of(member) for member in value]
+    if type(value) is np.ndarray:
+        return list if value.dtype.kind == "O" else value.shape
     if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
         return list
     return None if type(value) is Ragged else np.shape(value)
@@ -90,17 +97,13 @@ def in_form(batch: Batch, form: Form) -> Any:
         form = form[0]
     if form is None or type(batch) is not Ragged:
         return batch
-    if form is not list and len(shape := _regular_shape(batch, form)) > batch.depth:
-        return batch.rows.reshape(shape + batch.rows.shape[1:])
-    return batch.tolist()
-
-
-def _regular_shape(batch: Batch, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """As much of `shape` as the batch's levels have."""
-    known = 1
-    while type(batch) is Ragged and known < len(shape) and (batch.lengths == shape[known]).all():
-        batch, known = batch.values, known + 1
-    return shape[:known]
+    inner: Any = batch
+    axes = 1  # Does each level still have the length of an axis of the user's array?
+    while form is not list and type(inner) is Ragged and axes < len(form):
+        if inner.offsets.tobytes() != offsets.regular(len(inner.offsets) - 1, form[axes]).tobytes():
+            break
+        inner, axes = inner.values, axes + 1
+    return batch.tolist() if type(inner) is Ragged else inner.reshape(form[:axes] + inner.shape[1:])
 
 
 def members(batch: Batch) -> list[Any]:
@@ -110,6 +113,8 @@ def members(batch: Batch) -> list[Any]:
 
 def count(batch: Batch) -> int:
     """The number of examples."""
+    if type(batch) is not tuple:
+        return len(batch)
     counts = [len(member) for member in members(batch)]
     if len(set(counts)) != 1:
         raise ValueError(f"expected the same number of examples in each of the inputs, got {counts}")
@@ -140,7 +145,7 @@ def concatenate(parts: Sequence[Batch]) -> Batch:
 
 
 def require_finite(name: str, batch: Batch, allow_infinity: bool = False) -> None:
-    for rows in members(rows_of(batch)):
+    for rows in (batch,) if type(batch) is np.ndarray else members(rows_of(batch)):
         values = rows.data if isinstance(rows, SparseNDArray) else rows
         if values.dtype.kind != "f" or all_finite(values):
             continue

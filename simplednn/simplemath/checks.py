@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 
 
 def float_dtype(dtype: DTypeLike) -> np.dtype:
@@ -63,8 +64,9 @@ def integers(name: str, values: ArrayLike) -> np.ndarray:
 
 def indices(name: str, values: ArrayLike, limit: int) -> np.ndarray:
     """An int64 array of the values, each from 0 to limit - 1."""
-    array = integers(name, values)
-    if array.size and np.maximum.reduce(array.view(np.uint64), None) >= limit:  # A negative one is huge, unsigned.
+    array = values if type(values) is np.ndarray and values.dtype is INT64 else integers(name, values)
+    unsigned = array.view(_UINT64)  # A negative one is then huge.
+    if array.size and unsigned.item(unsigned.argmax()) >= limit:
         wrong = array[(array < 0) | (array >= limit)][0]
         raise ValueError(f"expected {name} from 0 to {limit - 1}, got {wrong}")
     return array

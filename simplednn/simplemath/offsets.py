@@ -1,5 +1,6 @@
 """Offsets cut a run of entries into consecutive groups: group i is entries offsets[i] to offsets[i + 1]."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,16 @@ def from_lengths(lengths: ArrayLike) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, out=offsets[1:])
     return checks.read_only(offsets)
+
+
+def regular(groups: int, length: int) -> np.ndarray:
+    """For groups of one length. Small ones are shared, since making them costs more than a small layer does."""
+    return (_regular if groups <= 1024 else _regular.__wrapped__)(groups, length)
+
+
+@functools.lru_cache(256)
+def _regular(groups: int, length: int) -> np.ndarray:
+    return checks.read_only(np.arange(groups + 1) * length)
 
 
 def checked(offsets: ArrayLike, total: int) -> np.ndarray:

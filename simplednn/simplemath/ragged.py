@@ -57,13 +57,8 @@ class Ragged(NDArrayOperatorsMixin):
             return cls.unchecked(cls.from_list(list(itertools.chain.from_iterable(sequences)), depth - 1), offsets)
         return cls.unchecked(_join(sequences), offsets)
 
-    @property
-    def values(self) -> Any:
-        return self._values
-
-    @property
-    def offsets(self) -> np.ndarray:
-        return self._offsets
+    values: Any = property(operator.attrgetter("_values"), doc="The items of all sequences.")
+    offsets: Any = property(operator.attrgetter("_offsets"), doc="Where each sequence starts, and the last one ends.")
 
     @property
     def lengths(self) -> np.ndarray:
@@ -83,7 +78,7 @@ class Ragged(NDArrayOperatorsMixin):
         """The same sequences with other rows. If those are a `Ragged`, the result is deeper."""
         if type(self._values) is Ragged:
             return Ragged.unchecked(self._values.with_rows(rows), self._offsets)
-        if len(rows) != self._offsets[-1]:
+        if len(rows) != self._offsets.item(-1):
             raise ValueError(f"expected {self._offsets[-1]} rows, one for each item of the sequences, got {len(rows)}")
         return Ragged.unchecked(rows, self._offsets)
 

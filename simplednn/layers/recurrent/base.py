@@ -14,8 +14,8 @@ from ...module import Module
 from ...parameter import Initializer, Parameter
 from ...passes import Pass, current_pass
 from ...simplemath import Ragged, SparseNDArray, batches, checks
-from ...simplemath.kernels.compiled import Timeline
 from ...simplemath.kernels.rows import drop
+from ...simplemath.kernels.timeline import Timeline
 from ..base import Layer, backpropagate, derived
 from ..blueprint import rebuild, take_apart
 from ..boundary import InputError
@@ -69,10 +69,13 @@ class TimeLoop(Layer):
     recurrent_dropout: float
 
     def forward(self, x: Ragged) -> tuple[Ragged, RecurrentCache]:
-        return self.run(x, Timeline.of(x.offsets))
+        return stepping.together(self.begin_forward(x, Timeline.of(x.offsets)))[0]
 
-    def run(self, x: Ragged, timeline: Timeline) -> tuple[Ragged, RecurrentCache]:
-        """`forward` on a checked batch, in the timeline's direction."""
+    def backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool = True) -> Ragged | None:
+        return stepping.together(self.begin_backward(cache, dy, need_dx))[0]
+
+    def begin_forward(self, x: Ragged, timeline: Timeline) -> stepping.Begun:
+        """`forward` in the timeline's direction. It hands out its loop, so that two layers' can run side by side."""
         run, cell, z, input_cache = current_pass(), self.cell, x.values, None
         if cell.input is not None:
             z, input_cache = cell.input.forward(z)
@@ -85,31 +88,29 @@ class TimeLoop(Layer):
             keys = {i: run.draw_key() for i, name in enumerate(blueprint.parameters) if name.startswith("recurrent")}
         place = len(run.final_state)
         state = self._take_state(run, place, timeline, z.dtype)
-        y, kind, *kept = stepping.forward_formula(len(state)).through_time(
-            timeline, False, z, *state, blueprint, run.training, *buffers, *self._weights(parameters, keys)
-        )
+        arguments = z, *state, blueprint, run.training, *buffers, *self._weights(parameters, keys)
+        y, kind, *kept = yield stepping.forward_formula(len(state)), timeline, False, arguments
         self._leave_state(run, place, timeline, state)
 
         steps = rebuild(kind, kept)
         if hasattr(steps, "penalty"):
             run.penalty += float(steps.penalty.sum())
-        return x.with_rows(y), RecurrentCache(steps, input_cache, x, timeline, keys, place)
+        yield x.with_rows(y), RecurrentCache(steps, input_cache, x, timeline, keys, place)
 
-    def backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool = True) -> Ragged | None:
+    def begin_backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool) -> stepping.Begun:
         run, cell, (steps, _, x, timeline, keys, place) = current_pass(), self.cell, cache
         blueprint, buffers, parameters = take_apart(cell)
         grads = [np.zeros_like(p.value) if i in keys else p.grad for i, p in enumerate(parameters)]
         d_state = self._take_state(run, place, timeline, (steps[0] if steps else dy.values).dtype)
         arrays = *buffers, *self._weights(parameters, keys), *grads
-        (dz,) = stepping.backward_formula(len(steps), len(d_state)).through_time(
-            timeline, True, *steps, dy.values, *d_state, blueprint, type(steps), *arrays
-        )
+        arguments = *steps, dy.values, *d_state, blueprint, type(steps), *arrays
+        (dz,) = yield stepping.backward_formula(len(steps), len(d_state)), timeline, True, arguments
         self._leave_state(run, place, timeline, d_state)
 
         for i, key in keys.items():
             parameters[i].grad += drop(grads[i], self.recurrent_dropout, key)
         dx = dz if cell.input is None else backpropagate(cell.input, cache.input, dz, need_dx)
-        return None if dx is None or isinstance(x.values, SparseNDArray) else x.with_rows(dx)
+        yield None if dx is None or isinstance(x.values, SparseNDArray) else x.with_rows(dx)
 
     def _weights(self, parameters: list[Parameter], keys: dict[int, int]) -> list[np.ndarray]:
         weights = [parameter.value for parameter in parameters]

@@ -6,14 +6,14 @@ import numpy as np
 
 from ...simplemath import Ragged
 from ...simplemath.kernels.segments import at_last_rows, last_rows
-from ..base import Layer, backpropagate, derived
-from ..boundary import InputError
+from ..base import Layer, derived
 from ..merges import Concat
+from . import directions
 
 
 class BidirectionalCache(NamedTuple):
     ahead: Any
-    behind: Any  # Of the layer that read each sequence from its end, and so in that order.
+    behind: Any  # Of the layer that read each sequence from its end. A recurrent layer's rows are in x's order.
     merge: Any
     offsets: tuple[np.ndarray, np.ndarray]  # Of the two layers' outputs.
 
@@ -45,22 +45,17 @@ class Bidirectional(Layer):
         self.layer, self.reverse, self.merge, self.output = layer, reverse or layer.twin(), merge or Concat(), output
 
     def forward(self, x: Ragged) -> tuple[Any, BidirectionalCache]:
-        a, ahead = self.layer.forward(x)
-        b, behind = self.reverse.forward(x.reversed())
-        if type(a) is not Ragged or type(b) is not Ragged:
-            raise InputError(f"{self!r}: expected its layers to return sequences; pool after it, not inside")
+        (a, ahead), (b, behind) = directions.forward(self, x)
         if self.output == "final":
-            y, merge = self.merge.forward((last_rows(a.values, a.offsets), last_rows(b.values, b.offsets)))
+            y, merge = self.merge.forward((last_rows(a.values, a.offsets), last_rows(b.values, b.offsets, True)))
         else:
-            y, merge = self.merge.forward((a, b.reversed()))
+            y, merge = self.merge.forward((a, b))
         return y, BidirectionalCache(ahead, behind, merge, (a.offsets, b.offsets))
 
     def backward(self, cache: BidirectionalCache, dy: Any, need_dx: bool = True) -> Ragged | None:
         da, db = self.merge.backward(cache.merge, dy)
         if self.output == "final":
-            da, db = (Ragged.unchecked(at_last_rows(d, at), at) for d, at in zip((da, db), cache.offsets, strict=True))
-        else:
-            db = db.reversed()
-        dx_ahead = backpropagate(self.layer, cache.ahead, da, need_dx)
-        dx_behind = backpropagate(self.reverse, cache.behind, db, need_dx)
-        return None if dx_ahead is None else dx_ahead.with_rows(dx_ahead.values + dx_behind.reversed().values)
+            da = Ragged.unchecked(at_last_rows(da, cache.offsets[0]), cache.offsets[0])
+            db = Ragged.unchecked(at_last_rows(db, cache.offsets[1], True), cache.offsets[1])
+        dx_ahead, dx_behind = directions.backward(self, cache.ahead, cache.behind, da, db, need_dx)
+        return None if dx_ahead is None else dx_ahead.with_rows(dx_ahead.values + dx_behind.values)

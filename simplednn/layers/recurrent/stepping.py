@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from ...simplemath.kernels.compiled import Formula
+from ...simplemath.kernels.timeline import side_by_side
 from ..blueprint import rebuild
+
+Begun = Generator[Any, Any, None]  # A pass that yields its time loop, is sent the loop's result, and yields its own.
+
+
+def together(*passes: Begun) -> list[Any]:
+    """The results of some passes, whose time loops may run at the same time."""
+    results = side_by_side(list(map(next, passes)))
+    return [begun.send(result) for begun, result in zip(passes, results, strict=True)]
 
 
 def _hand_on(carried: Sequence[Any], new: Sequence[Any], what: str) -> None:

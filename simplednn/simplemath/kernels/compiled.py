@@ -5,19 +5,18 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..checks import FLOAT32, FLOAT64
 from .host import JIT
-from .job import BACKWARD, REVERSED, WORK_THAT_REPAYS_THREADS
+from .job import WORK_THAT_REPAYS_THREADS
 from .launch import DONE, NO_MEMORY, UNFIT, fingerprint, launch
 from .pool import pool
-from .program import ALL_ROWS, FEW_STEPS, LISTED_ROWS, MANY_STEPS, Program
+from .program import ALL_ROWS, LISTED_ROWS, Program
 from .symbols import Symbol
 
-_STEPS_THAT_REPAY_PACKING = 3
 _MOST_PROGRAMS = 512  # Per formula. Tracing again is cheap, since the machine code is kept.
 
 
@@ -25,25 +24,6 @@ _MOST_PROGRAMS = 512  # Per formula. Tracing again is cheap, since the machine c
 def _keep_freed_memory() -> None:
     """glibc returns freed blocks to the system, to fault them in again on the next step, until it sees a large one."""
     np.empty(31 << 20, np.uint8)
-
-
-class Timeline(NamedTuple):
-    """The order in which a time loop visits the rows of some sequences. Those still running are the longest ones."""
-
-    ranking: np.ndarray  # The sequences, longest first.
-    offsets: np.ndarray
-    reverse: bool  # Whether each is read from its end.
-
-    @classmethod
-    def of(cls, offsets: np.ndarray, reverse: bool = False) -> Timeline:
-        """For the offsets of a `Ragged`, which are known to be sound."""
-        return cls((offsets[:-1] - offsets[1:]).argsort(kind="stable"), offsets, reverse)
-
-    def steps(self) -> list[np.ndarray]:
-        """The rows of each step; one empty step if there are none."""
-        starts, stops = self.offsets[:-1][self.ranking], self.offsets[1:][self.ranking]
-        times = range((stops - starts).max(initial=1))
-        return [(stops - 1 - t if self.reverse else starts + t)[starts + t < stops] for t in times]
 
 
 class Groups:
@@ -69,14 +49,14 @@ class Formula:
         """The formula on all rows."""
         if type(arguments[0]) is Symbol:  # Inside another formula, of which it becomes a part.
             return self.plain(*arguments)
-        result = self._run(arguments, ALL_ROWS, len(arguments[0]))
-        return self._interpret(*arguments) if result is NotImplemented else result
+        result = self.run(arguments, ALL_ROWS, len(arguments[0]))
+        return self.interpret(*arguments) if result is NotImplemented else result
 
     def each(self, groups: Groups, *others: Any) -> None:
         """A formula that only writes to its arguments, on each of several sets of row arguments, in one call."""
-        if self._run(groups.arrays[0] + others, ALL_ROWS, groups.most_rows, groups=groups.arrays) is NotImplemented:
+        if self.run(groups.arrays[0] + others, ALL_ROWS, groups.most_rows, groups=groups.arrays) is NotImplemented:
             for arrays in groups.arrays:
-                self._interpret(*arrays, *others)
+                self.interpret(*arrays, *others)
 
     def at(self, index: np.ndarray, *arguments: Any) -> None:
         """A formula that only writes to its arguments, on the distinct rows that an int64 array lists."""
@@ -84,41 +64,30 @@ class Formula:
             return
         if index.dtype != np.int64 or not index.flags.c_contiguous or index.view(np.uint64).max() >= len(arguments[0]):
             raise IndexError(f"expected contiguous int64 row numbers below {len(arguments[0])}")
-        if self._run(arguments, LISTED_ROWS, len(index), (index,)) is NotImplemented:
+        if self.run(arguments, LISTED_ROWS, len(index), (index,)) is NotImplemented:
             chosen = [array[index] for array in arguments[: self.rows]]
-            self._interpret(*chosen, *arguments[self.rows :])
+            self.interpret(*chosen, *arguments[self.rows :])
             for array, part in zip(arguments, chosen, strict=False):
                 array[index] = part
 
-    def through_time(self, timeline: Timeline, backward: bool, *arguments: Any) -> Any:
-        """The formula on the first row of every sequence, then on the second, and so on; or `backward`, from the last.
-
-        It returns a tuple. The carried arguments have a row for each sequence, in the order of the timeline's ranking.
-        """
-        ranking, offsets, reverse = timeline
-        rows = len(arguments[0])
-        if rows != offsets[-1]:
-            raise ValueError(f"expected {offsets[-1]} rows, got {rows}")
-        mode = MANY_STEPS if rows > _STEPS_THAT_REPAY_PACKING * len(ranking) else FEW_STEPS
-        result = self._run(arguments, mode, rows, (ranking, offsets), REVERSED * reverse + BACKWARD * backward)
-        if result is not NotImplemented:
-            return result
-        steps, results, fixed = timeline.steps()[:: -1 if backward else 1], [], self.rows + self.carried
-        for index in steps:
-            now = [array[index] for array in arguments[: self.rows]]
-            running = [array[: len(index)] for array in arguments[self.rows : fixed]]
-            results.append(self._interpret(*now, *running, *arguments[fixed:]))
-        order, parts = np.concatenate(steps).argsort(), zip(*results, strict=True)
-        return tuple(np.concatenate(part)[order] if isinstance(part[0], np.ndarray) else part[0] for part in parts)
-
-    def _interpret(self, *arguments: Any) -> Any:
+    def interpret(self, *arguments: Any) -> Any:
         with np.errstate(all="ignore"):  # As compiled: an overflow shows in the result.
             return self.plain(*arguments)
 
-    def _run(
-        self, arguments: tuple, mode: int, work: int, indices: tuple = (), order: int = 0, groups: Any = None
+    def run(
+        self,
+        arguments: tuple,
+        mode: int,
+        work: int,
+        indices: tuple = (),
+        order: int = 0,
+        queue: list[Any] | None = None,
+        groups: Any = None,
     ) -> Any:
-        """The formula's result, or NotImplemented where it is to run as plain numpy."""
+        """The formula's result, or NotImplemented where it is to run as plain numpy.
+
+        Given a queue, a call that is worth a thread is only added to it, and the result's arrays are not yet filled.
+        """
         if not (work and JIT):
             return NotImplemented
         mark = fingerprint(id(arguments), self.rows + self.carried, mode)
@@ -134,6 +103,9 @@ class Formula:
             for width in program.widths:
                 values += (np.empty((rows, width), program.dtype),)
             values += program.others + indices
+            if queue is not None and board:
+                queue.append(((DONE, program.address, id(values), len(indices), order), program, values))
+                return program.result(values)
             status = launch(program.address, id(values), board, len(indices), order, id(groups) if groups else 0)
             if status == DONE:
                 return program.result(values)
@@ -143,7 +115,7 @@ class Formula:
         if groups or all(map(operator.is_, fitted, arguments)):
             shapes = ", ".join(str(value.shape) for value in arguments if isinstance(value, np.ndarray))
             raise ValueError(f"arrays of shapes {shapes} do not fit together in their rows, dtypes or being writable")
-        return self._run(fitted, mode, work, indices, order)
+        return self.run(fitted, mode, work, indices, order)
 
     def _find(self, mark: int, arguments: tuple, mode: int) -> tuple[Program, list[Any], bool]:
         """The program, the settings (kept so that their addresses stay theirs), and whether the types are as traced."""

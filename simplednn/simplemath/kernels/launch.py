@@ -5,6 +5,8 @@ one compiled entry serves every formula, in under a microsecond. Every array is 
 anything runs: a formula cannot read or write outside its arguments.
 """
 
+import numpy as np
+
 from .graph import CARRIED, ROWS, SCRATCH
 from .jit import kernel, native
 from .job import (
@@ -43,6 +45,7 @@ _ITEMS, _FIELDS = tuple.__basicsize__ // 8, object.__basicsize__ // 8
 _ALIGNED, _WRITEABLE = 0x100, 0x400
 
 DONE, UNFIT, NO_MEMORY = range(3)
+CALL_WORDS = 5  # Of a call that waits for a thread: its status, program, arguments, number of indices and order.
 
 
 @kernel()
@@ -95,8 +98,8 @@ def _bind(job_address: int, group: int, arguments: int) -> int:
     return needed
 
 
-@kernel()
-def launch(address: int, arguments: int, board: int, n_indices: int, order: int, groups: int) -> int:
+@native
+def _launch(address: int, arguments: int, board: int, n_indices: int, order: int, groups: int) -> int:
     """Run a program whose first argument is known to be a matrix with rows.
 
     The arguments end in `n_indices` int64 arrays: the rows to visit, or else the ranking and offsets of sequences. If
@@ -138,3 +141,26 @@ def launch(address: int, arguments: int, board: int, n_indices: int, order: int,
         free(memory)
         turn += 1
     return DONE
+
+
+@kernel()
+def launch(address: int, arguments: int, board: int, n_indices: int, order: int, groups: int) -> int:
+    """One call, shared among the threads of the board if there is one."""
+    return _launch(address, arguments, board, n_indices, order, groups)
+
+
+@native
+def launch_task(calls: int, task: int) -> int:
+    call = words(calls + 8 * CALL_WORDS * task)
+    call[0] = _launch(call[1], call[2], 0, call[3], call[4], 0)
+    return 0
+
+
+@kernel()
+def launch_together(calls: np.ndarray, board: int, task_address: int) -> int:
+    """Several calls, each on one thread. Returns DONE if all are."""
+    run_tasks(board, task_address, calls.ctypes.data, len(calls) // CALL_WORDS)
+    status = at = 0
+    while at < len(calls):
+        status, at = status | calls[at], at + CALL_WORDS
+    return status

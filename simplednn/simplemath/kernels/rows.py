@@ -16,16 +16,29 @@ def add_to_rows(table: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> None:
 
 
 @kernel(reorder=True)
-def sum_of_squares(table: np.ndarray, ids: np.ndarray | None) -> float:
-    """Of the listed rows, or of all. Each row is summed in its own precision, so what overflows there shows."""
-    total = 0.0
-    for i in range(len(table) if ids is None else len(ids)):
-        row = table[i if ids is None else ids[i]]
+def sum_of_squares(table: np.ndarray, ids: np.ndarray) -> float:
+    """Of the listed rows. Each row is summed in its own precision, so what overflows there shows."""
+    result = 0.0
+    for i in range(len(ids)):
+        row = table[ids[i]]
         part = table.dtype.type(0)
         for j in range(len(row)):
             part += row[j] * row[j]
-        total += part
-    return total
+        result += float(part)
+    return result
+
+
+@kernel(reorder=True)
+def _total(x: np.ndarray) -> float:
+    result = 0.0
+    for i in range(len(x)):
+        result += float(x[i])
+    return result
+
+
+def total(x: np.ndarray) -> float:
+    """The sum of all elements, in double precision."""
+    return _total(x.ravel()) if JIT and x.dtype.char in "fd" and x.dtype.isnative else float(x.sum(dtype=float))
 
 
 @kernel()

@@ -99,32 +99,32 @@ def at_maxima(x: np.ndarray, offsets: np.ndarray, y: np.ndarray, dy: np.ndarray)
 
 
 @kernel()
-def _last_rows(x: np.ndarray, offsets: np.ndarray, y: np.ndarray) -> None:
+def _last_rows(x: np.ndarray, offsets: np.ndarray, y: np.ndarray, reverse: bool) -> None:
     for s in range(len(y)):
         if offsets[s + 1] > offsets[s]:
-            source, target = x[offsets[s + 1] - 1], y[s]
+            source, target = x[offsets[s] if reverse else offsets[s + 1] - 1], y[s]
             for j in range(len(source)):
                 target[j] = source[j]
 
 
-def last_rows(x: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The last row of each sequence, or zeros if it has none."""
-    return _reduce(_last_rows, x, offsets)
+def last_rows(x: np.ndarray, offsets: np.ndarray, reverse: bool = False) -> np.ndarray:
+    """The last row of each sequence (read in `reverse`, its first), or zeros if it has none."""
+    return _reduce(_last_rows, x, offsets, reverse)
 
 
 @kernel()
-def _at_last_rows(dy: np.ndarray, offsets: np.ndarray, dx: np.ndarray) -> None:
+def _at_last_rows(dy: np.ndarray, offsets: np.ndarray, dx: np.ndarray, reverse: bool) -> None:
     for s in range(len(dy)):
         if offsets[s + 1] > offsets[s]:
-            source, target = dy[s], dx[offsets[s + 1] - 1]
+            source, target = dy[s], dx[offsets[s] if reverse else offsets[s + 1] - 1]
             for j in range(len(source)):
                 target[j] = source[j]
 
 
-def at_last_rows(dy: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def at_last_rows(dy: np.ndarray, offsets: np.ndarray, reverse: bool = False) -> np.ndarray:
     """The gradient of `last_rows`: zeros, but for each sequence's last row."""
     dx = np.zeros((offsets[-1], dy.shape[1]), dy.dtype)
-    _at_last_rows(_fitted(dy, len(offsets) - 1), offsets, dx)
+    _at_last_rows(_fitted(dy, len(offsets) - 1), offsets, dx, reverse)
     return dx
 
 

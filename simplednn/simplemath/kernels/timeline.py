@@ -1,0 +1,80 @@
+"""Running a formula through time: on the first row of every sequence, then on the second, and so on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .compiled import Formula
+from .job import BACKWARD, REVERSED
+from .launch import CALL_WORDS, DONE, launch_task, launch_together
+from .pool import pool
+from .program import FEW_STEPS, MANY_STEPS
+
+_STEPS_THAT_REPAY_PACKING = 3
+
+
+class Timeline(NamedTuple):
+    """The order in which a time loop visits the rows of some sequences. Those still running are the longest ones."""
+
+    ranking: np.ndarray  # The sequences, longest first.
+    offsets: np.ndarray
+    reverse: bool  # Whether each is read from its end.
+
+    @classmethod
+    def of(cls, offsets: np.ndarray) -> Timeline:
+        """For the offsets of a `Ragged`, which are known to be sound."""
+        return cls((offsets[:-1] - offsets[1:]).argsort(kind="stable"), offsets, False)
+
+    def steps(self) -> list[np.ndarray]:
+        """The rows of each step; one empty step if there are none."""
+        starts, stops = self.offsets[:-1][self.ranking], self.offsets[1:][self.ranking]
+        times = range((stops - starts).max(initial=1))
+        return [(stops - 1 - t if self.reverse else starts + t)[starts + t < stops] for t in times]
+
+
+Loop = tuple[Formula, Timeline, bool, tuple]  # The first arguments of `through_time`.
+
+
+def through_time(formula: Formula, timeline: Timeline, backward: bool, arguments: tuple, queue: Any = None) -> Any:
+    """The formula, which returns a tuple, on each step of the timeline; going `backward`, the last step first.
+
+    The carried arguments have a row for each sequence, in the order of the timeline's ranking.
+    """
+    ranking, offsets, reverse = timeline
+    rows = len(arguments[0])
+    if rows != offsets.item(-1):
+        raise ValueError(f"expected {offsets[-1]} rows, got {rows}")
+    mode = MANY_STEPS if rows > _STEPS_THAT_REPAY_PACKING * len(ranking) else FEW_STEPS
+    result = formula.run(arguments, mode, rows, (ranking, offsets), REVERSED * reverse + BACKWARD * backward, queue)
+    if result is not NotImplemented:
+        return result
+    steps, results, fixed = timeline.steps()[:: -1 if backward else 1], [], formula.rows + formula.carried
+    for index in steps:
+        now = [array[index] for array in arguments[: formula.rows]]
+        running = [array[: len(index)] for array in arguments[formula.rows : fixed]]
+        results.append(formula.interpret(*now, *running, *arguments[fixed:]))
+    order, parts = np.concatenate(steps).argsort(), zip(*results, strict=True)
+    return tuple(np.concatenate(part)[order] if isinstance(part[0], np.ndarray) else part[0] for part in parts)
+
+
+def side_by_side(loops: Sequence[Loop]) -> list[Any]:
+    """The results of loops that write to no common array. Each gets a thread, unless its sequences can use more."""
+    if len(loops) == 1 or min(pool.threads, len(loops[0][1].ranking)) >= 2 * len(loops):
+        return [through_time(*loop) for loop in loops]
+    queue: list[Any] = []
+    queued: list[int] = []
+    results = []
+    for place, loop in enumerate(loops):
+        results.append(through_time(*loop, queue))
+        if len(queue) > len(queued):
+            queued.append(place)
+    if queue:
+        calls = np.array([word for words, *_ in queue for word in words], np.int64)
+        if launch_together(calls, pool.start(), launch_task.address) != DONE:
+            for place, status in zip(queued, calls[::CALL_WORDS], strict=True):
+                if status != DONE:  # Nothing was run: alone, it will convert its arguments or say what is wrong.
+                    results[place] = through_time(*loops[place])
+    return results
