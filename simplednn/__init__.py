@@ -1,6 +1,6 @@
 """Small neural networks on a CPU: fast, free of padding, and readable down to every gradient."""
 
-from . import activations, gradcheck, initializers, layers, losses, models, optimizers, simplemath
+from . import activations, gradcheck, initializers, layers, losses, models, optimizers, relevance, simplemath
 from .parameter import Parameter
 from .serialization import load, save
 from .simplemath.kernels import get_num_threads, set_num_threads
@@ -20,6 +20,7 @@ __all__ = [
     "losses",
     "models",
     "optimizers",
+    "relevance",
     "save",
     "seed",
     "set_num_threads",
