@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from .passes import Pass
 from .simplemath import batches, checks
 from .simplemath.batches import Batch
 from .simplemath.ragged import rows_of
+
+if TYPE_CHECKING:
+    from .autodiff import Graph
 
 _STEP = 1e-6
 
@@ -77,6 +80,24 @@ def check_loss(
     y = _in_float64(copy.deepcopy(batches.as_batch(outputs, item_axes=1)))
     pairs = _input_pairs("outputs", y, loss(y, targets).gradient)
     return _compare(loss, lambda: loss(y, targets).total, pairs, tolerance, samples)
+
+
+def check_graph(graph: Graph, feeds: Any = None, *, tolerance: float = 1e-6, samples: int = 40) -> dict[str, float]:
+    """As `check_layer`, for the gradient of a graph's loss with respect to its variables and its float feeds."""
+    names = {graph[key].name: array for key, array in (feeds or {}).items()}
+    graph = graph.astype(np.float64)
+    fed = {name: graph[name].fitted(array).copy() for name, array in names.items()}
+    arrays = {name: parameter.value for name, parameter in graph.parameters().items()}
+    arrays |= {name: array for name, array in fed.items() if array.dtype.kind == "f"}
+
+    def objective() -> float:
+        with Pass(True, seed=(0,)):
+            results = graph.run(fed, graph.losses)
+        return sum(float(results[loss.name].sum()) for loss in graph.losses)
+
+    with Pass(True, seed=(0,)):
+        gradients = graph.gradients(fed, wrt=arrays)
+    return _compare(graph, objective, {name: (x, gradients[name]) for name, x in arrays.items()}, tolerance, samples)
 
 
 def _in_float64(batch: Batch) -> Batch:

@@ -12,7 +12,7 @@ import numpy as np
 from ..saveable import OWN_CLASSES, Saveable
 
 # Subpackages that `import simplednn` leaves out. A file's class is sought in these, never where the file says.
-_OPTIONAL = ["nlp"]
+_OPTIONAL = ["autodiff", "nlp"]
 _IN_EXTRAS = {"NeuralClassifier": ["sklearn"], "NeuralRegressor": ["sklearn"]}  # Only these need an optional library.
 _SCALARS = (type(None), bool, int, str)
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}

@@ -86,7 +86,7 @@ class Condition:
         return combined
 
     def as_list(self) -> list[Any]:
-        return [self.name, *([part.as_list() for part in self.parts] or [self.value, self.eps])]
+        return [self.name, *map(Condition.as_list, self.parts)] if self.parts else [self.name, self.value, self.eps]
 
     def __repr__(self) -> str:
         return f"Condition.of({self.as_list()})"
@@ -128,7 +128,8 @@ class Condition:
         if centre.ndim or bound.ndim or not fused.repays(x):
             return relation(np.abs(x - centre), bound)
         mask = np.empty(x.shape, bool)
-        masks.compare_distance(x.ravel(), centre, bound, *relation([0, 1, 2], 1).tolist(), mask.ravel())
+        below, equal, above = relation([0, 1, 2], 1).tolist()
+        masks.compare_distance(x.ravel(), centre, bound, below, equal, above, mask.ravel())
         return mask
 
 

@@ -1,0 +1,71 @@
+"""The shape and dtype of an op's result, found by running it on stand-ins. So no op needs a rule of its own.
+
+Open sizes are tried at two values: a size of the result that then differs is open too. Where an open size has to match
+a fixed one, the fixed sizes at hand are tried in its place.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..simplemath.ops import Entry
+from ..simplemath.ops.axes import whole_numbers
+from ..simplemath.ops.catalogue import FAULTS, blamed
+from .values import CONSTANT, Shape, Value
+
+_SHAPING = {"axis", "axes", "shape", "reps", "repeats", "start"}  # Settings whose numbers decide the result's sizes.
+_MOST_TRIES = 5000
+
+
+@np.errstate(all="ignore")
+def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tuple[Shape, np.dtype]:
+    settings = {k: v.value if type(v) is Value and v.op == CONSTANT else v for k, v in settings.items()}
+    late = {name: setting for name, setting in settings.items() if type(setting) is Value}
+    for name in late.keys() & _SHAPING:
+        if None in late[name].shape or late[name].dtype.kind not in "iu":
+            raise ValueError(f"expected {name} to be a fixed number of integers, got {late[name]!r}")
+    if entry.name in ("reshape", "broadcast_to") and "shape" in late:
+        return (None,) * int(np.prod(late["shape"].shape)), inputs[0].dtype
+    if entry.name == "reshape" and None in inputs[0].shape:
+        return tuple([None if n == -1 else n for n in whole_numbers("shape", settings["shape"])]), inputs[0].dtype
+
+    def run(sizes: Iterator[int]) -> Any:
+        arrays = [np.zeros([next(sizes) if n is None else n for n in x.shape], x.dtype) for x in given]
+        stand_ins = {name: _setting(name, array) for name, array in zip(late, arrays[len(inputs) :], strict=True)}
+        return entry.function(*arrays[: len(inputs)], **entry.seeded(settings | stand_ins, np.random.default_rng))
+
+    given, numbers = [*inputs, *late.values()], [n for setting in settings.values() for n in _numbers(setting)]
+    n_open = sum(x.shape.count(None) for x in given)
+    reach = max(map(abs, numbers), default=0) if entry.name in ("index", "take") else 0
+    fixed = sorted({size for size in [*numbers, *[n for x in given for n in x.shape]] if size and size > 1})
+    errors = []
+    for fill in itertools.islice(itertools.product([None, *fixed], repeat=n_open), _MOST_TRIES):
+        try:
+            results = [run(size or free for size in fill) for free in [reach + 2, 2 * reach + 3][: 1 + bool(n_open)]]
+        except FAULTS as error:
+            errors.append(error)
+            continue
+        unknown = entry.name == "extract_where" or late.keys() & _SHAPING
+        pairs = zip(results[0].shape, results[-1].shape, strict=True)
+        return tuple([None if unknown or a != b else a for a, b in pairs]), results[0].dtype
+    raise blamed(f"with {reach + 2} for None", errors[0]) if n_open else errors[0]
+
+
+def _setting(name: str, zeros: np.ndarray) -> np.ndarray:
+    """A harmless value for a setting that is only known at run time."""
+    if name in ("axis", "axes"):
+        return np.arange(zeros.size).reshape(zeros.shape)
+    return zeros if name in ("indices", "key", "eps") else np.ones_like(zeros)
+
+
+def _numbers(setting: Any) -> list[int]:
+    """The sizes that a setting mentions or has."""
+    if type(setting) is slice:
+        setting = setting.start, setting.stop, setting.step
+    if isinstance(setting, np.ndarray):
+        return [*setting.shape, *([int(abs(setting).max(initial=0))] if setting.dtype.kind in "iu" else [])]
+    if isinstance(setting, list | tuple):
+        return [len(setting), *[n for part in setting for n in _numbers(part)]]
+    return [int(setting)] if isinstance(setting, int | np.integer) else []
