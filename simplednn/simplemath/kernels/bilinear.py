@@ -3,6 +3,7 @@
 import numpy as np
 
 from .jit import kernel
+from .vectors import add_scaled, set_scaled
 
 
 def _fitted(u: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -32,10 +33,8 @@ def contract(u: np.ndarray, x: np.ndarray) -> np.ndarray:
 def _contract_backward(u: np.ndarray, x: np.ndarray, dz: np.ndarray, du: np.ndarray, dx: np.ndarray) -> None:
     for i in range(len(u)):
         for j in range(u.shape[1]):
-            row, d_row, vector, d_vector, d = u[i, j], du[i, j], x[i], dx[i], dz[i, j]
-            for k in range(len(row)):
-                d_row[k] = d * vector[k]
-                d_vector[k] += d * row[k]
+            set_scaled(du[i, j], x[i], dz[i, j])
+            add_scaled(dx[i], u[i, j], dz[i, j])
 
 
 def contract_backward(u: np.ndarray, x: np.ndarray, dz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

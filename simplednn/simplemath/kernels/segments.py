@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import kernel
+from .vectors import add_rows, add_scaled, set_scaled
 
 
 def _fitted(rows: np.ndarray, count: int) -> np.ndarray:
@@ -27,10 +28,7 @@ def _reduce(loop: Callable[..., None], x: np.ndarray, offsets: np.ndarray, *opti
 def _sums(x: np.ndarray, offsets: np.ndarray, y: np.ndarray, mean: bool) -> None:
     for s in range(len(y)):
         total, length = y[s], offsets[s + 1] - offsets[s]
-        for i in range(offsets[s], offsets[s + 1]):
-            row = x[i]
-            for j in range(len(row)):
-                total[j] += row[j]
+        add_rows(total, x[offsets[s] : offsets[s + 1]], None, None)
         if mean and length:
             count = y.dtype.type(length)
             for j in range(len(total)):
@@ -45,12 +43,9 @@ def sums(x: np.ndarray, offsets: np.ndarray, mean: bool) -> np.ndarray:
 @kernel()
 def _spread(dy: np.ndarray, offsets: np.ndarray, dx: np.ndarray, mean: bool) -> None:
     for s in range(len(dy)):
-        source = dy[s]
-        share = dx.dtype.type(1 / max(offsets[s + 1] - offsets[s], 1) if mean else 1)
+        share = 1 / max(offsets[s + 1] - offsets[s], 1) if mean else 1.0
         for i in range(offsets[s], offsets[s + 1]):
-            row = dx[i]
-            for j in range(len(row)):
-                row[j] = source[j] * share
+            set_scaled(dx[i], dy[s], share)
 
 
 def spread(dy: np.ndarray, offsets: np.ndarray, mean: bool) -> np.ndarray:
@@ -102,9 +97,7 @@ def at_maxima(x: np.ndarray, offsets: np.ndarray, y: np.ndarray, dy: np.ndarray)
 def _last_rows(x: np.ndarray, offsets: np.ndarray, y: np.ndarray, reverse: bool) -> None:
     for s in range(len(y)):
         if offsets[s + 1] > offsets[s]:
-            source, target = x[offsets[s] if reverse else offsets[s + 1] - 1], y[s]
-            for j in range(len(source)):
-                target[j] = source[j]
+            set_scaled(y[s], x[offsets[s] if reverse else offsets[s + 1] - 1], 1)
 
 
 def last_rows(x: np.ndarray, offsets: np.ndarray, reverse: bool = False) -> np.ndarray:
@@ -116,9 +109,7 @@ def last_rows(x: np.ndarray, offsets: np.ndarray, reverse: bool = False) -> np.n
 def _at_last_rows(dy: np.ndarray, offsets: np.ndarray, dx: np.ndarray, reverse: bool) -> None:
     for s in range(len(dy)):
         if offsets[s + 1] > offsets[s]:
-            source, target = dy[s], dx[offsets[s] if reverse else offsets[s + 1] - 1]
-            for j in range(len(source)):
-                target[j] = source[j]
+            set_scaled(dx[offsets[s] if reverse else offsets[s + 1] - 1], dy[s], 1)
 
 
 def at_last_rows(dy: np.ndarray, offsets: np.ndarray, reverse: bool = False) -> np.ndarray:
@@ -158,9 +149,7 @@ def _unfold(x: np.ndarray, rows: np.ndarray, steps: np.ndarray, windows: np.ndar
             for k in range(rows.shape[1]):
                 i, target = steps[s] + t - before + k * gap, rows[windows[s] + t, k]
                 if steps[s] <= i < steps[s + 1]:
-                    source = x[i]
-                    for j in range(len(target)):
-                        target[j] = source[j]
+                    set_scaled(target, x[i], 1)
                 else:
                     for j in range(len(target)):
                         target[j] = 0
@@ -173,6 +162,4 @@ def _fold(dx: np.ndarray, rows: np.ndarray, steps: np.ndarray, windows: np.ndarr
             for k in range(rows.shape[1]):
                 i = steps[s] + t - before + k * gap
                 if steps[s] <= i < steps[s + 1]:
-                    source, target = rows[windows[s] + t, k], dx[i]
-                    for j in range(len(target)):
-                        target[j] += source[j]
+                    add_scaled(dx[i], rows[windows[s] + t, k], 1)
