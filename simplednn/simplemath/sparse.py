@@ -13,12 +13,42 @@ from . import checks
 from . import offsets as _offsets
 from .checks import FLOAT32, FLOAT64
 from .kernels import sparse as kernels
+from .kernels.rows import total
+
+_MERGES = np.add, np.subtract, np.multiply, np.divide  # In the order in which `kernels.merge` numbers them.
 
 
 def _matrix_shape(shape: Any) -> tuple[int, int]:
     if np.ndim(shape) != 1 or len(shape) != 2:
         raise ValueError(f"a sparse array has the shape (rows, columns), got {shape!r}")
     return checks.size("rows", shape[0], 0), checks.size("columns", shape[1], 0)
+
+
+def _axis(axis: int) -> int:
+    if axis not in (0, 1, -1, -2):
+        raise ValueError(f"a sparse array has the axes 0 and 1, got {axis}")
+    return axis % 2
+
+
+def _order(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The entries' numbers, by row and then by column."""
+    bits = len(rows).bit_length()
+    if shape[0] * shape[1] << bits >= 2**63:
+        return np.lexsort((columns, rows))
+    keys = np.empty(len(rows), np.int64)  # Place and number in one integer, as numpy sorts those many times faster.
+    if not kernels.sort_keys(rows, columns, shape[1], bits, keys):
+        keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
+
+
+def _filled(loop: Any, height: int, most: int, dtype: np.dtype, *arguments: Any) -> tuple[np.ndarray, ...]:
+    """The offsets, columns and data that a kernel writes, if it has room for so many entries."""
+    offsets, columns, data = np.zeros(height + 1, np.int64), np.empty(most, np.int64), np.empty(most, dtype)
+    count = loop(*arguments, offsets, columns, data)
+    if 2 * count < most:  # A view would hold on to the rest.
+        return offsets, columns[:count].copy(), data[:count].copy()
+    return offsets, columns[:count], data[:count]
 
 
 class SparseNDArray:
@@ -39,18 +69,11 @@ class SparseNDArray:
     def __init__(self, shape: Any, rows: ArrayLike, columns: ArrayLike, data: ArrayLike, dtype: DTypeLike = FLOAT32):
         height, width = _matrix_shape(shape)
         i, j = checks.indices("row numbers", rows, height), checks.indices("column numbers", columns, width)
-        values = checks.numbers("the values", data).astype(checks.float_dtype(dtype))
+        values = np.asarray(checks.numbers("the values", data), checks.float_dtype(dtype), order="C")
         if not i.shape == j.shape == values.shape or i.ndim != 1:
             raise ValueError(f"expected as many rows as columns and values, got {i.shape}, {j.shape}, {values.shape}")
-        if ((i[1:] < i[:-1]) | (i[1:] == i[:-1]) & (j[1:] <= j[:-1])).any():
-            order = np.lexsort((j, i))
-            i, j = i[order], j[order]
-            first = np.flatnonzero(np.append(True, (i[1:] != i[:-1]) | (j[1:] != j[:-1])))
-            i, j, values = i[first], j[first], np.add.reduceat(values[order], first)
-        stored = values != 0
-        self._set(
-            (height, width), _offsets.from_lengths(np.bincount(i[stored], minlength=height)), j[stored], values[stored]
-        )
+        i, j, shape = np.ascontiguousarray(i), np.ascontiguousarray(j), (height, width)
+        self._set(shape, *_filled(kernels.collect, height, len(i), values.dtype, i, j, values, _order(i, j, shape)))
 
     def _set(self, shape: tuple[int, int], offsets: np.ndarray, columns: np.ndarray, data: np.ndarray) -> Self:
         """Kernels rely on the structure, so it is read-only."""
@@ -73,8 +96,8 @@ class SparseNDArray:
     @classmethod
     def from_dense(cls, array: ArrayLike, dtype: DTypeLike = FLOAT32) -> Self:
         dense = checks.numbers("the values", array)
-        shape, where = _matrix_shape(dense.shape), np.nonzero(dense)
-        return cls(shape, where[0], where[1], dense[where], dtype)
+        shape, where = _matrix_shape(dense.shape), np.flatnonzero(dense != 0)
+        return cls(shape, *np.divmod(where, max(shape[1], 1)), dense.ravel()[where], dtype)
 
     @classmethod
     def from_scipy(cls, matrix: Any, dtype: DTypeLike | None = None) -> Self:
@@ -95,9 +118,12 @@ class SparseNDArray:
         return object.__new__(kind)._set((len(offsets) - 1, widths.pop()), offsets, columns, data)
 
     def to_dense(self) -> np.ndarray:
-        dense = np.zeros(self._shape, self.dtype)
-        dense[self.mask] = self._data
+        dense = np.zeros(self._shape, self._data.dtype)
+        kernels.scatter(self._offsets, self._columns, self._data, dense)
         return dense
+
+    def __array__(self, *arguments: Any, **options: Any) -> np.ndarray:
+        raise TypeError(f"expected a dense array, got {self!r}; call to_dense() if it fits in memory")
 
     def to_scipy(self) -> Any:
         from scipy.sparse import csr_array
@@ -128,7 +154,11 @@ class SparseNDArray:
 
     def masked(self, dense: ArrayLike) -> SparseNDArray:
         """The elements of a dense array (broadcast to this shape) at the stored entries."""
-        return self.with_data(np.broadcast_to(dense, self._shape)[self.mask])
+        try:
+            full = np.broadcast_to(dense, self._shape)
+        except ValueError:
+            raise ValueError(f"expected an array that broadcasts to {self._shape}, got {np.shape(dense)}") from None
+        return self.with_data(full[0].take(self._columns) if full.size and not full.strides[0] else full[self.mask])
 
     def items(self) -> Iterator[tuple[tuple[int, int], float]]:
         """((row, column), value) for each stored entry."""
@@ -148,19 +178,42 @@ class SparseNDArray:
             raise IndexError(f"{key} is outside a sparse array of shape {self._shape}")
         return i % self._shape[0], j % self._shape[1]
 
+    def _take_columns(self, key: Any) -> Self:
+        chosen = range(self._shape[1])[key] if isinstance(key, slice) else None
+        if chosen is None or chosen.step != 1:
+            return self.T[key].T
+        arguments = self._offsets, self._columns, self._data, chosen.start, chosen.stop
+        return self._like(
+            (len(self), len(chosen)), *_filled(kernels.between, len(self), self.nnz, self.dtype, *arguments)
+        )
+
+    def _elements(self, rows: Any, columns: Any) -> np.ndarray:
+        i, j = _offsets.select(self._shape[0], rows), _offsets.select(self._shape[1], columns)
+        if len(i) != len(j):
+            raise IndexError(f"expected pairs, got {len(i)} rows and {len(j)} columns; a block is a[rows][:, columns]")
+        values = np.zeros(len(i), self.dtype)
+        kernels.look_up(self._offsets, self._columns, self._data, i, j, values)
+        return values
+
     def __getitem__(self, key: Any) -> Any:
-        """`a[i, j]` is a number. `a[i]`, `a[rows]` and `a[rows, columns]` are sparse matrices."""
+        """As in numpy, `a[i, j]` is a number and two lists pick pairs. All else is a sparse matrix, `a[i]` too."""
         if not isinstance(key, tuple):
             return self.take(_offsets.select(len(self), [key] if isinstance(key, int | np.integer) else key))
+        if len(key) != 2:
+            raise IndexError(f"a sparse array has two axes, got {len(key)} indices")
         rows, columns = key
-        if not all(isinstance(part, int | np.integer) for part in key):
-            return self[rows].T[columns].T
+        if not (isinstance(rows, int | np.integer) and isinstance(columns, int | np.integer)):
+            if not any(isinstance(part, int | np.integer | slice) for part in key):
+                return self._elements(rows, columns)
+            return (self if isinstance(rows, slice) and rows == slice(None) else self[rows])._take_columns(columns)
         i, j = self._position(key)
         entries = slice(self._offsets[i], self._offsets[i + 1])
         return self._data[entries][self._columns[entries] == j].sum()
 
     def __setitem__(self, key: tuple[int, int], value: float) -> None:
         """Set one element. This copies the entries, so build large arrays all at once."""
+        if not (isinstance(key, tuple) and len(key) == 2 and all(isinstance(part, int | np.integer) for part in key)):
+            raise IndexError(f"a sparse array is set one element at a time, as a[i, j] = value, got the index {key!r}")
         (i, j), (rows, columns) = self._position(key), self.mask
         others = (rows != i) | (columns != j)
         entries = (np.append(old[others], new) for old, new in ((rows, i), (columns, j), (self._data, value)))
@@ -168,60 +221,58 @@ class SparseNDArray:
 
     @property
     def T(self) -> Self:
-        offsets = _offsets.from_lengths(np.bincount(self._columns, minlength=self._shape[1]))
-        rows, origins = np.empty(self.nnz, np.int64), np.empty(self.nnz, np.int64)
-        kernels.transpose(self._offsets, self._columns, offsets.copy(), rows, origins)
-        return self._like(self._shape[::-1], offsets, rows, self._data[origins])
+        arrays = self._offsets, self._columns, self._data
+        return self._like(self._shape[::-1], *_filled(kernels.transpose, self._shape[1], self.nnz, self.dtype, *arrays))
 
     def transpose(self) -> Self:
         return self.T
 
     # Reductions, which count the zeros that are not stored
 
-    def _reduce(self, function: np.ufunc, start: float, axis: int | None) -> Any:
-        if axis not in (None, 0, 1, -1, -2):
-            raise ValueError(f"a sparse array has the axes 0 and 1, got {axis}")
+    def _extreme(self, function: np.ufunc, start: float, axis: int | None) -> Any:
+        size = self._shape[0] * self._shape[1] if axis is None else self._shape[_axis(axis)]
+        if not size:
+            raise ValueError(f"a sparse array of shape {self._shape} has no {function.__name__} along axis {axis}")
         if axis is None:
-            return function.reduce(self._reduce(function, start, 1))
-        groups = self.mask[1 - axis % 2]
-        counts = np.bincount(groups, minlength=self._shape[1 - axis % 2])
-        result = np.where(counts < self._shape[axis], 0, start).astype(self.dtype)
-        function.at(result, groups, self._data)
+            return function.reduce(self._data, initial=0 if self.nnz < size else start)
+        by_rows = _axis(axis) == 1
+        counts = self._offsets[1:] - self._offsets[:-1] if by_rows else np.bincount(self._columns, None, self._shape[1])
+        result = np.where(counts < size, 0, start).astype(self.dtype)
+        if by_rows:
+            rows = counts.nonzero()[0]
+            result[rows] = function(result[rows], function.reduceat(self._data, self._offsets[rows]))
+        else:
+            with np.errstate(invalid="ignore"):  # NaN stays NaN, as in the other cases, without a warning.
+                function.at(result, self._columns, self._data)
         return result
 
     def sum(self, axis: int | None = None) -> Any:
-        return self._reduce(np.add, 0, axis)
+        if axis is None:
+            return self.dtype.type(total(self._data))
+        sums = np.zeros(self._shape[1 - _axis(axis)])  # In float32, counting would stop at 2²⁴.
+        kernels.sums(self._offsets, self._columns, self._data, sums, axis % 2 == 1)
+        return sums.astype(self.dtype, copy=False)
 
     def mean(self, axis: int | None = None) -> Any:
         return self.sum(axis) / (self._shape[0] * self._shape[1] if axis is None else self._shape[axis])
 
     def max(self, axis: int | None = None) -> Any:
-        return self._reduce(np.maximum, -np.inf, axis)
+        return self._extreme(np.maximum, -np.inf, axis)
 
     def min(self, axis: int | None = None) -> Any:
-        return self._reduce(np.minimum, np.inf, axis)
+        return self._extreme(np.minimum, np.inf, axis)
 
     # Arithmetic
 
-    def _aligned(self, other: Any) -> tuple[SparseNDArray, np.ndarray]:
-        """This array, and the other's values, on the union of their entries."""
-        other = _as_sparse(other)
-        if other.shape != self._shape:
-            raise ValueError(f"expected sparse arrays of one shape, got {self._shape} and {other.shape}")
-        offsets = np.zeros(len(self) + 1, np.int64)
-        mine, theirs = np.empty(self.nnz, np.int64), np.empty(other.nnz, np.int64)
-        kernels.unite(self._offsets, self._columns, other.offsets, other.columns, offsets, mine, theirs)
-        columns, (a, b) = (
-            np.empty(offsets[-1], np.int64),
-            np.zeros((2, offsets[-1]), np.result_type(self.dtype, other.dtype)),
-        )
-        columns[mine], columns[theirs], a[mine], b[theirs] = self._columns, other.columns, self._data, other.data
-        return object.__new__(SparseNDArray)._set(self._shape, offsets, columns, a), b
-
     def _combine(self, function: Any, other: Any, keeps_zeros: bool) -> Any:
         if is_sparse(other):
-            union, values = self._aligned(other)
-            return SparseNDArray(self._shape, *union.mask, function(union.data, values), union.dtype)
+            other = _as_sparse(other)
+            if other.shape != self._shape:
+                raise ValueError(f"expected sparse arrays of one shape, got {self._shape} and {other.shape}")
+            dtype = np.promote_types(self.dtype, other.dtype)
+            a, b = [(x._offsets, x._columns, x._data) for x in (self.astype(dtype, False), other.astype(dtype, False))]
+            arrays = _filled(kernels.merge, len(self), self.nnz + other.nnz, dtype, *a, *b, _MERGES.index(function))
+            return object.__new__(SparseNDArray)._set(self._shape, *arrays)
         if not keeps_zeros:
             return function(self.to_dense(), other)
         return self.with_data(function(self._data, self.masked(other).data if np.ndim(other) else other))
@@ -242,10 +293,6 @@ class SparseNDArray:
 
     def __truediv__(self, other: Any) -> SparseNDArray:
         """Divides the stored entries; the others stay 0."""
-        if is_sparse(other):
-            union, values = self._aligned(other)
-            divided = np.divide(union.data, values, out=np.zeros_like(values), where=union.data != 0)
-            return SparseNDArray(self._shape, *union.mask, divided, union.dtype)
         return self._combine(np.divide, other, keeps_zeros=True)
 
     def __rtruediv__(self, other: Any) -> SparseNDArray:
@@ -270,20 +317,25 @@ class SparseNDArray:
     def add_product(self, dense: np.ndarray, out: np.ndarray, transposed: bool = False) -> np.ndarray:
         """`out += self @ dense`, or `self.T @ dense`, touching only the rows that the entries name."""
         height, depth = self._shape[::-1] if transposed else self._shape
-        if dense.ndim != 2 or len(dense) != depth or out.shape != (height, dense.shape[1]):
+        if dense.ndim not in (1, 2) or len(dense) != depth or out.shape != (height, *dense.shape[1:]):
             raise ValueError(f"cannot multiply a sparse array of shape {height, depth} by one of shape {dense.shape}")
-        data = self.astype(out.dtype, copy=False).data
-        kernels.add_product(self._offsets, self._columns, data, np.ascontiguousarray(dense, out.dtype), out, transposed)
+        if not out.flags.carray or out.dtype.char not in "fd":
+            raise ValueError("expected a writable, contiguous float32 or float64 array to add the product to")
+        if transposed and dense.ndim == 2 and dense.shape[1] > 16 and self.nnz > 4 * height:
+            return self.T.add_product(dense, out)  # Each row of `out` is then written once, not many times.
+        data = self._data if out.dtype is self._data.dtype else self.astype(out.dtype).data
+        loop = kernels.add_product if dense.ndim == 2 else kernels.add_vector_product
+        loop(self._offsets, self._columns, data, np.ascontiguousarray(dense, out.dtype), out, transposed)
         return out
 
     def _times(self, other: Any, transposed: bool) -> np.ndarray:
-        if is_sparse(other):
-            raise TypeError("a product needs one dense factor: call to_dense() on the smaller one")
-        dense = checks.numbers("the dense factor", other)
-        if dense.ndim == 1:
-            return self._times(dense[:, None], transposed)[:, 0]
-        dtype = FLOAT64 if FLOAT64 in (self.dtype, dense.dtype) else FLOAT32
-        return self.add_product(dense, np.zeros((self._shape[transposed], *dense.shape[1:]), dtype), transposed)
+        dtype = self._data.dtype
+        if type(other) is not np.ndarray or other.dtype is not dtype:
+            if is_sparse(other):
+                raise TypeError("a product needs one dense factor: call to_dense() on the smaller one")
+            other = checks.numbers("the dense factor", other)
+            dtype = FLOAT64 if other.dtype == FLOAT64 else dtype
+        return self.add_product(other, np.zeros((self._shape[transposed], *other.shape[1:]), dtype), transposed)
 
     def __matmul__(self, other: Any) -> np.ndarray:
         return self._times(other, transposed=False)
@@ -316,7 +368,10 @@ class SparseBinaryNDArray(SparseNDArray):
     @classmethod
     def from_indices(cls, rows: Sequence[Sequence[int]], width: int) -> Self:
         """From the active columns of each row."""
-        numbers = np.arange(len(rows)).repeat([len(row) for row in rows])
+        try:
+            numbers = np.arange(len(rows)).repeat([len(row) for row in rows])
+        except TypeError:
+            raise ValueError("expected a list of column numbers for each row; for one row, use [columns]") from None
         return cls((len(rows), width), numbers, [column for row in rows for column in row])
 
 

@@ -1,56 +1,174 @@
-"""Loops over matrices in compressed sparse row form. Row i is entries offsets[i] to offsets[i + 1], by column."""
+"""Loops over matrices in compressed sparse row form. Row i is entries offsets[i] to offsets[i + 1], by column.
+
+Those that make a matrix take its offsets (zeros), columns and data last, and return the number of entries. Indices are
+made unsigned where that matters, which spares numba's test for negative ones.
+"""
 
 import numpy as np
+from numpy import ndarray as Array
+from numpy import uint64
 
 from .jit import kernel
+from .vectors import add_rows, add_scaled
+
+_PAST_THE_END = 2**63 - 1
 
 
 @kernel()
-def add_product(
-    offsets: np.ndarray, columns: np.ndarray, data: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool
-) -> None:
+def sort_keys(rows: Array, columns: Array, width: int, bits: int, keys: Array) -> bool:
+    """Each entry's place in the matrix, with its number in the low bits. Returns whether they are in order."""
+    ordered = True
+    for k in range(len(keys)):
+        keys[k] = (rows[k] * width + columns[k]) << bits | k
+    for k in range(len(keys) - 1):
+        ordered &= keys[k] < keys[k + 1]
+    return ordered
+
+
+@kernel()
+def collect(i: Array, j: Array, values: Array, order: Array, offsets: Array, columns: Array, data: Array) -> int:
+    """Entries in the given order, with repeated ones added up and zeros left out."""
+    count = k = 0
+    while k < len(order):
+        row, column, value = i[order[k]], j[order[k]], values[order[k]]
+        k += 1
+        while k < len(order) and j[order[k]] == column and i[order[k]] == row:
+            value += values[order[k]]
+            k += 1
+        columns[count], data[count] = column, value
+        count += 1 if value != 0 else 0
+        offsets[row + 1] = count
+    for row in range(1, len(offsets)):
+        offsets[row] = offsets[row] or offsets[row - 1]
+    return count
+
+
+@kernel()
+def transpose(a_offsets: Array, a_columns: Array, a_data: Array, offsets: Array, columns: Array, data: Array) -> int:
+    """A counting sort by column."""
+    free, count = offsets[1:], 0  # Each new row's next free place, which ends up as its end.
+    for entry in range(len(a_columns)):
+        free[uint64(a_columns[entry])] += 1
+    for j in range(len(free)):
+        free[j], count = count, count + free[j]
+    for i in range(len(a_offsets) - 1):
+        for entry in range(uint64(a_offsets[i]), uint64(a_offsets[i + 1])):
+            column = uint64(a_columns[entry])
+            place = free[column]
+            columns[uint64(place)], data[uint64(place)], free[column] = i, a_data[entry], place + 1
+    return count
+
+
+@kernel()
+def merge(
+    a_offsets: Array,
+    a_columns: Array,
+    a_data: Array,
+    b_offsets: Array,
+    b_columns: Array,
+    b_data: Array,
+    operation: int,
+    offsets: Array,
+    columns: Array,
+    data: Array,
+) -> int:
+    """a + b, a − b, a ⊙ b or a / b (operations 0 to 3) wherever either has an entry, with zeros left out."""
+    a = b = count = 0
+    zero = data.dtype.type(0)
+    for i in range(1, len(offsets)):
+        a_end, b_end = a_offsets[i], b_offsets[i]
+        while a < a_end or b < b_end:
+            a_column, x = (a_columns[uint64(a)], a_data[uint64(a)]) if a < a_end else (_PAST_THE_END, zero)
+            b_column, y = (b_columns[uint64(b)], b_data[uint64(b)]) if b < b_end else (_PAST_THE_END, zero)
+            from_a, from_b = a_column <= b_column, b_column <= a_column
+            x, y = x if from_a else zero, y if from_b else zero
+            if operation < 2:
+                value = x - y if operation else x + y
+            else:
+                value = x * y if operation == 2 else x / y if x != 0 else zero
+            columns[uint64(count)], data[uint64(count)] = a_column if from_a else b_column, value
+            a, b, count = a + from_a, b + from_b, count + (value != 0)
+        offsets[i] = count
+    return count
+
+
+@kernel()
+def between(
+    a_offsets: Array,
+    a_columns: Array,
+    a_data: Array,
+    start: int,
+    stop: int,
+    offsets: Array,
+    columns: Array,
+    data: Array,
+) -> int:
+    """The columns from `start` up to `stop`."""
+    count = 0
+    for i in range(1, len(offsets)):
+        for entry in range(uint64(a_offsets[i - 1]), uint64(a_offsets[i])):
+            if a_columns[entry] >= stop:
+                break
+            if a_columns[entry] >= start:
+                columns[count], data[count] = a_columns[entry] - start, a_data[entry]
+                count += 1
+        offsets[i] = count
+    return count
+
+
+@kernel()
+def scatter(offsets: Array, columns: Array, data: Array, dense: Array) -> None:
+    for i in range(len(dense)):
+        for entry in range(offsets[i], offsets[i + 1]):
+            dense[i, columns[entry]] = data[entry]
+
+
+@kernel()
+def look_up(offsets: Array, columns: Array, data: Array, i: Array, j: Array, values: Array) -> None:
+    """The elements (i[k], j[k]) that are stored, by bisection."""
+    for k in range(len(values)):
+        low, high = offsets[i[k]], offsets[i[k] + 1]
+        while low < high:
+            middle = (low + high) // 2
+            if columns[middle] == j[k]:
+                values[k] = data[middle]
+            low, high = (middle + 1, high) if columns[middle] < j[k] else (low, middle)
+
+
+@kernel(reorder=True)
+def sums(offsets: Array, columns: Array, data: Array, out: Array, of_rows: bool) -> None:
+    if of_rows:
+        for i in range(len(out)):
+            result = np.float64(0)
+            for entry in range(uint64(offsets[i]), uint64(offsets[i + 1])):
+                result += data[entry]
+            out[i] = result
+    else:
+        for entry in range(len(data)):
+            out[uint64(columns[entry])] += data[entry]
+
+
+@kernel()
+def add_product(offsets: Array, columns: Array, data: Array, dense: Array, out: Array, transposed: bool) -> None:
     """out += sparse @ dense, or sparse.T @ dense."""
     for i in range(len(offsets) - 1):
-        for entry in range(offsets[i], offsets[i + 1]):
-            source, target = dense[i if transposed else columns[entry]], out[columns[entry] if transposed else i]
-            value = data[entry]
-            for j in range(len(source)):
-                target[j] += value * source[j]
+        start, stop = offsets[i], offsets[i + 1]
+        if transposed:
+            for entry in range(start, stop):
+                add_scaled(out[columns[entry]], dense[i], data[entry])
+        else:
+            add_rows(out[i], dense, columns[start:stop], data[start:stop])
 
 
-@kernel()
-def transpose(
-    offsets: np.ndarray, columns: np.ndarray, free: np.ndarray, rows: np.ndarray, origins: np.ndarray
-) -> None:
-    """Sort entries by column, given each column's first free place: their rows, and where they came from."""
+@kernel(reorder=True)
+def add_vector_product(offsets: Array, columns: Array, data: Array, x: Array, out: Array, transposed: bool) -> None:
+    """The same for a vector."""
     for i in range(len(offsets) - 1):
-        for entry in range(offsets[i], offsets[i + 1]):
-            place = free[columns[entry]]
-            rows[place], origins[place] = i, entry
-            free[columns[entry]] += 1
-
-
-@kernel()
-def unite(
-    a_offsets: np.ndarray,
-    a_columns: np.ndarray,
-    b_offsets: np.ndarray,
-    b_columns: np.ndarray,
-    offsets: np.ndarray,
-    a_places: np.ndarray,
-    b_places: np.ndarray,
-) -> None:
-    """The offsets of the union of two patterns, and the place in it of each one's entries."""
-    a = b = place = 0
-    for i in range(1, len(offsets)):
-        while a < a_offsets[i] or b < b_offsets[i]:
-            from_a = a < a_offsets[i] and (b == b_offsets[i] or a_columns[a] <= b_columns[b])
-            from_b = b < b_offsets[i] and (a == a_offsets[i] or b_columns[b] <= a_columns[a])
-            if from_a:
-                a_places[a] = place
-                a += 1
-            if from_b:
-                b_places[b] = place
-                b += 1
-            place += 1
-        offsets[i] = place
+        if transposed:
+            for entry in range(uint64(offsets[i]), uint64(offsets[i + 1])):
+                out[uint64(columns[entry])] += data[entry] * x[i]
+        else:
+            result = out[i]
+            for entry in range(uint64(offsets[i]), uint64(offsets[i + 1])):
+                result += data[entry] * x[uint64(columns[entry])]
+            out[i] = result
