@@ -7,11 +7,11 @@ from .base import Layer
 
 
 class DenseInputLayer(Layer):
-    """Refuses sparse rows, rather than quietly filling in what may be millions of zeros."""
+    """Refuses sparse rows unless `accepts_sparse` is set, rather than filling in what may be millions of zeros."""
 
-    reads_ids = False
+    reads_ids, accepts_sparse = False, False
 
     def _read_one(self, x: Batch, width: int | None) -> Batch:
-        if isinstance(rows_of(x), SparseNDArray):
+        if isinstance(rows_of(x), SparseNDArray) and not self.accepts_sparse:
             raise ValueError("expected dense rows, got sparse ones; put a Dense layer first, or use x.to_dense()")
         return super()._read_one(x, width)

@@ -32,7 +32,7 @@ class Highway(DenseInputLayer):
     (2, 4)
     """
 
-    takes = "rows"
+    takes, fusable = "rows", True
     input_size = output_size = derived(lambda self: self.size)
 
     def __init__(

@@ -26,7 +26,7 @@ class LayerNorm(DenseInputLayer):
     array([[-1.,  1.]], dtype=float32)
     """
 
-    takes = "rows"
+    takes, fusable = "rows", True
     input_size = output_size = derived(lambda self: self.size)
 
     def __init__(self, size: int, epsilon: float = 1e-5, *, dtype: DTypeLike = np.float32) -> None:
@@ -37,8 +37,8 @@ class LayerNorm(DenseInputLayer):
         y, z, scale = _forward(x, self.gain.value, self.bias.value, self.epsilon)
         return y, LayerNormCache(z, scale)
 
-    def backward(self, cache: LayerNormCache, dy: np.ndarray) -> np.ndarray:
-        return _backward(cache.z, cache.scale, dy, self.gain.value, self.gain.grad, self.bias.grad)
+    def backward(self, cache: LayerNormCache, dy: np.ndarray, need_dx: bool = True) -> np.ndarray | None:
+        return _backward(cache.z, cache.scale, dy, self.gain.value, self.gain.grad, self.bias.grad, need_dx)
 
 
 def normalize(x: Any, epsilon: Any) -> tuple[Any, Any]:
@@ -59,7 +59,7 @@ def _forward(x: Any, gain: Any, bias: Any, epsilon: float) -> Any:
 
 
 @compiled(rows=3)
-def _backward(z: Any, scale: Any, dy: Any, gain: Any, d_gain: Any, d_bias: Any) -> Any:
+def _backward(z: Any, scale: Any, dy: Any, gain: Any, d_gain: Any, d_bias: Any, need_dx: bool) -> Any:
     d_gain += (dy * z).sum(axis=0)
     d_bias += dy.sum(axis=0)
-    return normalize_backward(z, scale, gain * dy)
+    return normalize_backward(z, scale, gain * dy) if need_dx else None

@@ -14,7 +14,7 @@ import numpy as np
 
 from . import offsets
 from .kernels.rows import all_finite
-from .ragged import Ragged, rows_of
+from .ragged import Ragged
 from .sparse import SparseNDArray, is_sparse
 
 Batch = Any  # Rows, a Ragged, or a tuple of batches.
@@ -79,17 +79,21 @@ def as_batch(value: Any, item_axes: int) -> Batch:
 
 
 def form_of(value: Any) -> Form:
+    if type(value) is Ragged:
+        return None
     if type(value) is tuple:
         return [form_of(member) for member in value]
     if type(value) is np.ndarray:
         return list if value.dtype.kind == "O" else value.shape
     if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
         return list
-    return None if type(value) is Ragged else np.shape(value)
+    return np.shape(value)
 
 
 def in_form(batch: Batch, form: Form) -> Any:
     """The batch as the user's `form` would hold it. Rows are always an array."""
+    if type(batch) is np.ndarray:
+        return batch
     if type(batch) is tuple:
         forms = form if type(form) is list and len(form) == len(batch) else [form] * len(batch)
         return tuple(map(in_form, batch, forms))
@@ -145,10 +149,13 @@ def concatenate(parts: Sequence[Batch]) -> Batch:
 
 
 def require_finite(name: str, batch: Batch, allow_infinity: bool = False) -> None:
-    for rows in (batch,) if type(batch) is np.ndarray else members(rows_of(batch)):
-        values = rows.data if isinstance(rows, SparseNDArray) else rows
-        if values.dtype.kind != "f" or all_finite(values):
-            continue
+    if type(batch) is tuple:
+        for member in batch:
+            require_finite(name, member, allow_infinity)
+        return
+    rows = batch.rows if type(batch) is Ragged else batch
+    values = rows.data if isinstance(rows, SparseNDArray) else rows
+    if values.dtype.kind == "f" and not all_finite(values):
         wrong = np.argwhere(np.isnan(values) if allow_infinity else ~np.isfinite(values))
         if len(wrong):
             row = rows.mask[0][wrong[0][0]] if isinstance(rows, SparseNDArray) else wrong[0][0]

@@ -28,11 +28,16 @@ def character_cnn():
     return Sequential(Embedding(6, 3), Conv1D(3, 4, 2, "tanh"), MaxPool(), MeanPool())
 
 
+def fused():
+    return Sequential(LayerNorm(3), Dense(3, 5, "tanh"), Highway(5, "gelu"), LayerNorm(5), Highway(5, "tanh"))
+
+
 CASES = [
     Case("activate", lambda: Activate(GELU(approximate=True)), vectors(3)),
     Case("activate softmax", lambda: Sequential(Dense(3, 4), Activate("softmax")), rows(3)),
     Case("highway", lambda: Highway(5, "gelu"), vectors(5)),
     Case("layer norm", lambda: LayerNorm(5), vectors(5)),
+    Case("highway and layer norm, fused", fused, vectors(3)),
     Case("batch norm", lambda: BatchNorm(5), vectors(5), independent=False),
     Case("squared distance", lambda: SquaredDistance(5, 3), rows(5)),
     Case("squared distance on sparse rows", lambda: SquaredDistance(20, 3), sparse(SparseNDArray, 20)),

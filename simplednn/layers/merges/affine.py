@@ -1,6 +1,5 @@
 """Merges that are a dense layer on several inputs."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,13 +10,14 @@ from ...activations import Activation
 from ...initializers import GLOROT
 from ...parameter import Initializer
 from ..activate import Activate
-from ..base import Layer, backpropagate, derived
+from ..base import backpropagate, derived
 from ..dense import Dense
+from .arithmetic import total
 from .base import Merge, Rows, input_sizes
 from .concat import Concat
 
 
-class Affine(Layer):
+class Affine(Merge):
     """A linear map of each input, dense or sparse, added up.
 
         z = x₁ W₁ + … + xₖ Wₖ + b        y = φ(z)        and every map gets the same dz = φ′ dy
@@ -29,7 +29,7 @@ class Affine(Layer):
     (5, 2)
     """
 
-    takes, reads_ids = "rows", False
+    any_widths, accepts_sparse = True, True
     n_inputs: Any = derived(lambda self: len(self.parts))
     dtype = derived(lambda self: self.parts[0].dtype)
     output_activation = derived(lambda self: self.activate.activation)
@@ -54,7 +54,7 @@ class Affine(Layer):
 
     def forward(self, xs: tuple[Any, ...]) -> tuple[np.ndarray, Any]:
         terms, caches = zip(*[part.forward(x) for part, x in zip(self.parts, xs, strict=True)], strict=True)
-        y, kept = self.activate.forward(functools.reduce(np.add, terms))
+        y, kept = self.activate.forward(total(*terms))
         return y, (caches, kept)
 
     def backward(self, cache: Any, dy: np.ndarray, need_dx: bool = True) -> tuple[Any, ...]:

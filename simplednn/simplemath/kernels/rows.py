@@ -1,9 +1,14 @@
 """Loops over the rows of tables: gradients of embeddings, their norm, dropout, and the search for NaN."""
 
+from typing import Any
+
 import numpy as np
 
+from .compiled import compiled
 from .host import JIT
 from .jit import kernel
+
+_PIECE, _PIECES_THAT_REPAY_THREADS = 2048, 64
 
 
 @kernel()
@@ -68,6 +73,17 @@ def _all_finite(x: np.ndarray) -> bool:
     return finite
 
 
+@compiled(rows=1)
+def _zero_if_finite(x: Any) -> Any:
+    return (x * 0).sum(axis=1, keepdims=True)
+
+
 def all_finite(x: np.ndarray) -> bool:
     """Of a float32 or float64 array."""
-    return _all_finite(x.ravel()) if x.flags.forc and JIT else bool(np.isfinite(x).all())
+    if not (x.flags.forc and JIT):
+        return bool(np.isfinite(x).all())
+    flat = x.ravel("K")
+    if len(flat) < _PIECE * _PIECES_THAT_REPAY_THREADS:
+        return _all_finite(flat)
+    cut = len(flat) // _PIECE * _PIECE  # Each thread reads the part that it will compute with.
+    return _all_finite(_zero_if_finite(flat[:cut].reshape(-1, _PIECE)).ravel()) and _all_finite(flat[cut:])
