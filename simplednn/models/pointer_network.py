@@ -17,7 +17,7 @@ from .places import read_places, rows_at
 
 class PointerNetworkCache(NamedTuple):
     encoder: Any
-    summary: Any
+    pool: Any
     sources: np.ndarray  # For each step, the row that the decoder read: of the encoded items, then the summaries.
     decoder: Any
     pointer: Any
@@ -54,7 +54,7 @@ class PointerNetwork(Layer):
         self.item_size, self.hidden_size = checks.size("item_size", item_size), checks.size("hidden_size", hidden_size)
         size, attention_size = 2 * hidden_size, hidden_size if attention_size is None else attention_size
         self.encoder = Bidirectional(cell(item_size, hidden_size, dtype=dtype))
-        self.summary = AttentionPool(size, attention_size, dtype=dtype)
+        self.pool = AttentionPool(size, attention_size, dtype=dtype)
         self.decoder = cell(size, size, dtype=dtype)
         self.pointer = Pointer(size, size, attention_size, dtype=dtype)
 
@@ -67,7 +67,7 @@ class PointerNetwork(Layer):
     def forward(self, inputs: tuple[Ragged, Ragged]) -> tuple[Ragged, PointerNetworkCache]:
         x, places = inputs
         e, encoder = self.encoder.forward(x)
-        first, summary = self.summary.forward(e)
+        first, summary = self.pool.forward(e)
         sources = np.roll(rows_at(places, e), 1)  # What the step before picked,
         started = np.flatnonzero(places.lengths)
         sources[places.offsets[started]] = len(e.values) + started  # or the summary at a first step.
@@ -79,7 +79,7 @@ class PointerNetwork(Layer):
         de, dq = self.pointer.backward(cache.pointer, dy)
         rows = len(de.values)
         d_read = sum_by_row(rows + len(de), cache.sources, self.decoder.backward(cache.decoder, dq).values)
-        de = de + d_read[:rows] + self.summary.backward(cache.summary, d_read[rows:])
+        de = de + d_read[:rows] + self.pool.backward(cache.pool, d_read[rows:])
         return backpropagate(self.encoder, cache.encoder, de, need_dx), None
 
     def decode(self, y: Ragged) -> Ragged:
@@ -112,7 +112,7 @@ class PointerNetwork(Layer):
         e = self.encoder(x)
         places = Ragged.from_lengths(np.zeros(counts.sum(), np.int64), counts)
         state: State = ()
-        running, read, used = np.arange(len(x)), self.summary(e), e.with_rows(np.zeros(len(e.values), bool))
+        running, read, used = np.arange(len(x)), self.pool(e), e.with_rows(np.zeros(len(e.values), bool))
         for step in range(counts.max(initial=0)):
             if len(keep := np.flatnonzero(counts[running] > step)) < len(running):
                 running, read, e, used = running[keep], read[keep], e.take(keep), used.take(keep)
