@@ -1,6 +1,7 @@
 """The base of everything that `save` can write."""
 
 import inspect
+import textwrap
 from typing import Any
 
 OWN_CLASSES: dict[str, type] = {}
@@ -18,15 +19,37 @@ class Saveable:
             known = OWN_CLASSES.setdefault(cls.__name__, cls)
             assert known.__module__ == cls.__module__, f"two saveable classes are called {cls.__name__}"
 
+    def _argument(self, name: str, default: Any) -> Any:
+        """What the constructor was given for an argument, as far as an attribute of the same name tells it."""
+        return vars(self).get(name, default)
+
     def __repr__(self) -> str:
-        """The constructor's call, as far as attributes of the same names tell it."""
+        """The constructor's call, without the arguments that have their defaults."""
         shown = []
-        for name, argument in inspect.signature(type(self)).parameters.items():
-            value = vars(self).get(name, argument.default)
+        for name, argument in _arguments(type(self)).items():
+            value = self._argument(name, argument.default)
             if argument.default is argument.empty and value is not argument.empty:
                 shown.append(repr(value))
             elif isinstance(value, bool | int | float | str) and value != argument.default:
                 shown.append(f"{name}={value!r}")
             elif isinstance(label := getattr(value, "name", None), str) and label != (argument.default or "identity"):
                 shown.append(f"{name}={label!r}")
-        return f"{type(self).__name__}({', '.join(shown)})"
+        return call_text(type(self).__name__, shown)
+
+
+def _arguments(kind: type) -> dict[str, inspect.Parameter]:
+    """A constructor's, and the optional ones of the base class to which it hands its `**options`."""
+    own = inspect.signature(kind).parameters
+    named = {name: p for name, p in own.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    if any(p.kind is p.VAR_KEYWORD for p in own.values()) and issubclass(kind.__mro__[1], Saveable):
+        inherited = _arguments(kind.__mro__[1])
+        named |= {name: p for name, p in inherited.items() if name not in named and p.default is not p.empty}
+    return named
+
+
+def call_text(name: str, arguments: list[str]) -> str:
+    """`name(a, b)`, or if that is long, with a line for each argument."""
+    line = f"{name}({', '.join(arguments)})"
+    if len(line) <= 100 and "\n" not in line:
+        return line
+    return f"{name}(\n" + textwrap.indent("".join([f"{text},\n" for text in arguments]), "    ") + ")"

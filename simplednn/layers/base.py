@@ -163,6 +163,20 @@ class Layer(Module):
             parts = [self.decode(self.forward(take_rows(batch, part))[0]) for part in split(batch)]
         return batches.in_form(batches.concatenate(parts), batches.form_of(x))
 
+    def summary(self, x: Any = None) -> str:
+        """A table of the layers and their parameter counts, to print. Given a batch, it has their output shapes too."""
+        from .summary import summarize  # It knows the containers, which are built on this module.
+
+        return summarize(self, x)
+
+    def _argument(self, name: str, default: Any) -> Any:
+        """For `repr`: a setting, even if a part of the layer keeps it."""
+        inner = (vars(module)[name] for module in self.modules().values() if name in vars(module))
+        value = vars(self).get(name, next((x for x in inner if getattr(x, "name", "") != "identity"), default))
+        if name == "bias" and default is True:
+            return value is not None
+        return getattr(value, "rate", value) if name == "dropout" else value
+
     def advance(self, x: Any, state: Sequence[Any] | None = None) -> tuple[Any, State]:
         """Inference on the next piece of each sequence: the outputs, and the state to pass with the piece after it.
 

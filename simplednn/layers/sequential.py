@@ -5,6 +5,7 @@ from typing import Any
 
 from ..edits import note_edit, until_edited
 from ..passes import current_pass
+from ..saveable import call_text
 from ..simplemath.batches import Batch
 from .base import Layer, backpropagate, derived
 from .boundary import InputError, named
@@ -25,7 +26,7 @@ class Container(Layer):
         return [*enumerate(self.layers), *[member for member in vars(self).items() if member[0] != "layers"]]
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(repr, self.layers))})"
+        return call_text(type(self).__name__, list(map(repr, self.layers)))
 
 
 class Sequential(Container):

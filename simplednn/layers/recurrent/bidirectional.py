@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...saveable import call_text
 from ...simplemath import Ragged
 from ...simplemath.kernels.segments import at_last_rows, last_rows
 from ..base import Layer, derived
@@ -43,6 +44,11 @@ class Bidirectional(Layer):
         if output not in ("sequence", "final"):
             raise ValueError(f'output must be "sequence" or "final", got {output!r}')
         self.layer, self.reverse, self.merge, self.output = layer, reverse or layer.twin(), merge or Concat(), output
+
+    def __repr__(self) -> str:
+        shown = [repr(self.layer)] + [f"merge={self.merge!r}"] * (type(self.merge) is not Concat)
+        shown += [f"output={self.output!r}"] * (self.output != "sequence")
+        return call_text(type(self).__name__, shown + [f"reverse={self.reverse!r}"] * (repr(self.reverse) != shown[0]))
 
     def forward(self, x: Ragged) -> tuple[Any, BidirectionalCache]:
         (a, ahead), (b, behind) = directions.forward(self, x)
