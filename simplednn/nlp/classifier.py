@@ -18,6 +18,7 @@ from ..training import Trainer
 from .bag import Bag
 from .estimator import Estimator, as_list, cell_class, parts, require_labels
 from .tokens import tokenize
+from .word_scores import heat_maps
 from .words import WordReader
 
 ENCODERS = ("bag", "recurrent", "convolutional", "attention")
@@ -104,6 +105,23 @@ class TextClassifier(Estimator):
         best = self._scores(texts).argmax(axis=1).tolist()
         right = [self.labels_[i] == label for i, label in zip(best, labels, strict=True)]
         return float(np.average(right, weights=sample_weight)) if right else 0.0
+
+    def explain(self, texts: str | Iterable[str], label: Any = None, *, method: str = "auto") -> Any:
+        """A `HeatMap` of how much each word speaks for a label, by default the predicted one; for a list, a list.
+
+        A map's scores and its `bias` add up to the label's raw score less the mean of the other labels' scores.
+        `method` is as for `simplednn.relevance.explain`. A bag is linear, so it has one exact answer.
+
+        >>> TextClassifier().fit(["good film", "bad film"], [1, -1]).explain("so bad").top(1)[0][0]
+        'bad'
+        """
+        self._require_fitted()
+        if label is not None and label not in self.labels_:
+            raise ValueError(f"expected one of the labels {self.labels_}, got {label!r}")
+        target, maps = None if label is None else self.labels_.index(label), []
+        for part in parts(_read_texts([texts] if isinstance(texts, str) else texts), _CHARACTERS_AT_ONCE):
+            maps += heat_maps(self.model_, self.reader_, _tokens(part), self.labels_, target, method)
+        return maps[0] if isinstance(texts, str) else maps
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

@@ -54,7 +54,7 @@ def explain(
     model, batch = _without_squashing(model), admit(model, x)
     with Pass(training=False):
         y = model(batch)
-    weights = _weights(y, target, contrast)
+    weights = output_weights(y, target, contrast)
     must_propagate, result = method == "relevance" or rule is not None, None
     if must_propagate or (method == "auto" and _keeps_zeros(model)):
         try:
@@ -67,13 +67,13 @@ def explain(
     return batches.in_form(result, batches.form_of(x))
 
 
-def _weights(y: Batch, target: Any, contrast: bool) -> Batch:
+def output_weights(y: Batch, target: Any, contrast: bool) -> Batch:
     """The weight of each output in the score that is explained."""
     if type(y) is tuple:
         targets = target if type(target) is tuple else [target] * len(y)
         if len(targets) != len(y):
             raise ValueError(f"expected a target for each of the model's {len(y)} outputs, got {len(targets)}")
-        return tuple([_weights(*pair, contrast) for pair in zip(y, targets, strict=True)])
+        return tuple([output_weights(*pair, contrast) for pair in zip(y, targets, strict=True)])
     count, classes = rows_of(y).shape
     if target is None:
         chosen = rows_of(y).argmax(axis=1)
