@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from examples import sum_sign
 from simplednn import Trainer, layers
 from simplednn.layers import GRU, LSTM, RAN, Bidirectional, DeltaRNN, Dense, Embedding, Parallel, Sequential, SimpleRNN
 from simplednn.losses import SoftmaxCrossEntropy
@@ -301,3 +302,8 @@ def test_a_planted_keyword_comes_first(cell, rng):
     for method in "relevance", "gradients":
         first = np.array([scores.argmax() for scores in explain(model, texts[:200], method=method)])
         assert (first == places[:200])[right].mean() >= 0.95
+
+
+def test_the_sum_sign_example():
+    accuracy, agreement = sum_sign.main()
+    assert accuracy > 0.98 and agreement > 0.9
