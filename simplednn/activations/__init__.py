@@ -3,6 +3,7 @@
 from ..simplemath.activation_formulas import sigmoid
 from .base import Activation, Identity, get
 from .functions import erf
+from .pytorch import HardSwish, LogSoftmax, Mish, ReLU6, SiLU
 from .rectifiers import CELU, ELU, GELU, SELU, LeakyReLU, ReLU, Softplus, Softshrink, Threshold
 from .squashing import HardSigmoid, HardTanh, Sigmoid, Softmax, Softsign, Tanh
 
@@ -13,10 +14,15 @@ __all__ = [
     "SELU",
     "Activation",
     "HardSigmoid",
+    "HardSwish",
     "HardTanh",
     "Identity",
     "LeakyReLU",
+    "LogSoftmax",
+    "Mish",
     "ReLU",
+    "ReLU6",
+    "SiLU",
     "Sigmoid",
     "Softmax",
     "Softplus",
