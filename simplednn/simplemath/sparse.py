@@ -102,8 +102,14 @@ class SparseNDArray:
     @classmethod
     def from_scipy(cls, matrix: Any, dtype: DTypeLike | None = None) -> Self:
         """By default float64 stays, and everything else becomes float32."""
-        entries = matrix.tocoo()
         dtype = dtype or (FLOAT64 if matrix.dtype == FLOAT64 else FLOAT32)
+        if cls is SparseNDArray and matrix.format == "csr" and matrix.ndim == 2 and matrix.has_canonical_format:
+            data = checks.numbers("the values", matrix.data).astype(checks.float_dtype(dtype))
+            if matrix.nnz == len(matrix.indices) == len(data) == np.count_nonzero(data):  # Our form already.
+                offsets = _offsets.checked(matrix.indptr, len(data))
+                columns = checks.indices("column numbers", matrix.indices.astype(np.int64), matrix.shape[1])
+                return object.__new__(cls)._set((len(offsets) - 1, matrix.shape[1]), offsets, columns, data)
+        entries = matrix.tocoo()
         return cls(matrix.shape, entries.row, entries.col, entries.data, dtype)
 
     @staticmethod
