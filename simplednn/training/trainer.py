@@ -180,7 +180,8 @@ class Trainer(Saveable):
                 if stopping:
                     stopping.observe(self.model, scores)
                 guard.release()
-                bar.set_postfix({"epoch": self.epochs} | scores)
+                if not bar.disable:  # tqdm would format the numbers all the same.
+                    bar.set_postfix({"epoch": self.epochs} | scores)
                 for callback in callbacks:
                     callback(self, scores)
                 if stopping and patience and stopping.waited >= patience:
