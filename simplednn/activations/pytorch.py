@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..simplemath.activation_formulas import sigmoid
+from ..simplemath.activation_formulas import sigmoid, softplus
 from .base import Activation
 
 _VANISHED = -800.0  # Where eᶻ is 0 in either precision. Clipping to it keeps 0 × ∞ away.
@@ -25,7 +25,7 @@ class Mish(Activation):
     """y = z t, where t = tanh ln(1 + eᶻ);  y′ = t + z (1 − t²) σ(z), which is kept."""
 
     def forward(self, z: Any) -> tuple[Any, Any]:
-        t = np.tanh(np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))))
+        t = np.tanh(softplus(z))
         return np.maximum(z, _VANISHED) * t, t + np.clip(z, _VANISHED, -_VANISHED) * (1 - t * t) * sigmoid(z)
 
     def backward(self, slope: Any, dy: Any) -> Any:
