@@ -183,7 +183,10 @@ class NeuralEstimator(BaseEstimator, Saveable):
         activation = "sigmoid" if self.activation == "logistic" else self.activation
         layers: list[Layer] = []
         for size in sizes if np.iterable(sizes) else [sizes]:
-            layers.append(Dense(width, checks.size("hidden_layer_sizes", size), activation, dtype=self.dtype))
+            dense: Any = Dense(width, checks.size("hidden_layer_sizes", size), activation, dtype=self.dtype)
+            bound = np.sqrt(6 / (width + size))  # As in scikit-learn: with zeros, all units would bend at the origin.
+            dense.bias.value = random.generator().uniform(-bound, bound, size)
+            layers.append(dense)
             layers += [Dropout(self.dropout)] if checks.fraction("dropout", self.dropout) else []
             width = size
         return Sequential(*layers, Dense(width, self.n_outputs_, dtype=self.dtype))
@@ -221,7 +224,8 @@ class NeuralEstimator(BaseEstimator, Saveable):
             if waited > self.n_iter_no_change:
                 trainer.stop()
 
-        options |= {"epochs": epochs, "batch_size": batch_size, "shuffle": self.shuffle, "progress": bool(self.verbose)}
+        shuffle = self.shuffle and len(data[1]) > batch_size  # Within one batch the order means nothing.
+        options |= {"epochs": epochs, "batch_size": batch_size, "shuffle": shuffle, "progress": bool(self.verbose)}
         self.trainer_.fit(data[0], data[1], sample_weight=data[2], callbacks=[after_epoch], **options)
         self.trainer_.stopping = None  # Its copies of the weights would only make files larger.
 

@@ -21,7 +21,7 @@ class ColumnScaler(Saveable):
     """
 
     def __init__(self, width: int, sparse: bool = False) -> None:
-        self.sparse, self.weight = sparse, 0.0
+        self.sparse, self.shrinks, self.weight = sparse, False, 0.0
         self.mean, self.variance, self.scale = np.zeros(width), np.zeros(width), np.ones(width)
         self.indicator = np.ones(width, bool)
 
@@ -31,6 +31,7 @@ class ColumnScaler(Saveable):
             x = x if isinstance(x, SparseNDArray) else SparseNDArray.from_dense(x, np.float64)
             self.scale = self.scale.copy()
             np.maximum.at(self.scale, x.columns, np.abs(x.data, dtype=np.float64))
+            self.shrinks = bool(self.scale.max() > 1)
             return
         x = x.to_dense() if isinstance(x, SparseNDArray) else x
         weights = np.ones(len(x)) if weights is None else weights
@@ -56,7 +57,7 @@ class ColumnScaler(Saveable):
         """In x's own precision, so that float64 timestamps lose nothing before they are centred."""
         if isinstance(x, SparseNDArray):
             if self.sparse:
-                return x.with_data(x.data / self.scale[x.columns])
+                return x.with_data(x.data / self.scale.take(x.columns)) if self.shrinks else x
             x = x.to_dense()
         return _standardize(x, self.mean.astype(x.dtype), (1 / self.scale).astype(x.dtype))
 
