@@ -48,5 +48,5 @@ def run_python(code, *arguments, **environment):
     command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in environment.items()}
     result = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True, timeout=600)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), f"{result.stdout[-500:]}\n{result.stderr[-3000:]}"
     return result.stdout.strip()

@@ -31,6 +31,8 @@ def _checksum(description: bytes, arrays: dict[str, np.ndarray]) -> str:
 
 def save(thing: Any, path: str | os.PathLike[str]) -> None:
     """Write a model, a trainer or another of the library's objects. If that fails, a file already there stays whole."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"save takes the model and then the path, but the path given is a {type(path).__name__}")
     writer = Writer()
     root = writer.write(thing, "")
     description = json.dumps({"root": root, "objects": writer.objects}, separators=(",", ":"))
@@ -45,15 +47,22 @@ def save(thing: Any, path: str | os.PathLike[str]) -> None:
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:
     """Write beside the file, then rename. A file that is replaced keeps its permissions, and a link stays a link."""
+    pieces = [content] if isinstance(content, bytes) else content
+    if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device is written to, never replaced.
+        with open(path, "wb") as stream:
+            stream.writelines(pieces)
+        return
     target = Path(path).resolve()
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"cannot write {path}: it is read-only")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
-    partial = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.partial")
+    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
     try:
         with open(partial, "xb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
-            file.writelines([content] if isinstance(content, bytes) else content)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, target)
@@ -67,6 +76,9 @@ def load(path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Any:
     Args:
         classes: your own layers, cells, losses and so on that the file holds.
     """
+    classes = list(classes)
+    if not all(isinstance(kind, type) for kind in classes):
+        raise TypeError(f"classes must be a list of classes, not of their objects or names: got {classes!r:.80}")
     with open(path, "rb"):  # For Python's errors about a missing file or a folder.
         pass
     try:
@@ -78,10 +90,12 @@ def load(path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Any:
         if metadata["simplednn.crc32"] != _checksum(text, arrays):
             raise ValueError("its checksum is wrong")
         description = json.loads(text)
-        return Reader(description["objects"], arrays, classes).read(description["root"])
+        return Reader(description["objects"], arrays, classes).read_all(description["root"])
     except (MissingClassError, _FormatError) as error:
         raise ValueError(f"cannot load {path}: {error}") from None
-    except (safetensors.SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # Whatever a class makes of a state that it never wrote.
         raise ValueError(f"cannot load {path}: it is cut off, damaged or no model file ({error})") from error
 
 
@@ -92,6 +106,7 @@ class _FormatError(ValueError):
 def _require_known_format(metadata: dict[str, str]) -> None:
     if "simplednn.format" not in metadata:
         raise _FormatError("it is a safetensors file, but simplednn did not write it")
-    if metadata["simplednn.format"] != str(FORMAT_VERSION):
-        version = metadata["simplednn.format"]
+    if (version := metadata["simplednn.format"]) != str(FORMAT_VERSION):
+        if not version.isdecimal():
+            raise ValueError(f"its format version is {version!r:.20}")
         raise _FormatError(f"it has format version {version:.20}, newer than {FORMAT_VERSION}: upgrade simplednn")

@@ -10,12 +10,16 @@ from typing import Any
 import numpy as np
 
 from ..saveable import OWN_CLASSES, Saveable
+from .shapes import contradiction
 
 # Subpackages that `import simplednn` leaves out. A file's class is sought in these, never where the file says.
 _OPTIONAL = ["autodiff", "nlp"]
 _IN_EXTRAS = {"NeuralClassifier": ["sklearn"], "NeuralRegressor": ["sklearn"]}  # Only these need an optional library.
 _SCALARS = (type(None), bool, int, str)
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+DEEPEST = 128  # Objects and collections inside each other. Saving has the same limit, so what is saved can be loaded.
+_MOST_COPIES = 4  # Objects such as parameters copy the arrays that they name: at most so many times the file in all.
 
 
 class Writer:
@@ -25,8 +29,11 @@ class Writer:
         self.objects: list[dict[str, Any]] = []
         self.arrays: dict[str, np.ndarray] = {}
         self._written: dict[int, tuple[Any, Any]] = {}  # Holds the value too, so that its id is not used again.
+        self._user_classes: dict[str, type] = {}
 
-    def write(self, value: Any, path: str) -> Any:
+    def write(self, value: Any, path: str, depth: int = 0) -> Any:
+        if depth > DEEPEST:
+            raise ValueError(f"cannot save {path[1:60]}...: it is nested over {DEEPEST} deep, or holds itself")
         if isinstance(value, np.generic):
             value = value.item()
         if type(value) in _SCALARS:
@@ -35,20 +42,21 @@ class Writer:
             return value if math.isfinite(value) else {"float": str(value)}
         if type(value) is list or type(value) in _COLLECTIONS.values():
             listed = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
-            items = [item if type(item) is str else self.write(item, f"{path}.{i}") for i, item in enumerate(listed)]
+            items = [x if type(x) is str else self.write(x, f"{path}.{i}", depth + 1) for i, x in enumerate(listed)]
             return items if type(value) is list else {type(value).__name__: items}
         if type(value) is dict:
             names = [key if type(key) is str else i for i, key in enumerate(value)]
-            items = [self.write(item, f"{path}.{name}") for name, item in zip(names, value.values(), strict=True)]
-            return {"dict": [self.write(list(value), f"{path}.keys"), items]}
-        if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number)):
+            items = [self.write(x, f"{path}.{name}", depth + 1) for name, x in zip(names, value.values(), strict=True)]
+            return {"dict": [self.write(list(value), f"{path}.keys", depth), items]}
+        is_dtype = isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number))
+        if is_dtype and np.dtype(value).name in _DTYPES:
             return {"dtype": np.dtype(value).name}
         if id(value) in self._written:
             return self._written[id(value)][1]
-        if isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and value.itemsize <= 8:
+        if type(value) in (np.ndarray, np.memmap) and value.dtype.name in _DTYPES:
             return self._array(value, path)
         if isinstance(value, Saveable):
-            return self._object(value, path)
+            return self._object(value, path, depth)
         raise TypeError(
             f"cannot save {path[1:] or 'this'}, a {type(value).__name__}: a file holds numbers, strings, "
             "numeric arrays, lists, tuples, sets, dicts, and objects such as layers and parameters"
@@ -62,13 +70,17 @@ class Writer:
         self._written[id(array)] = array, {"array": name}
         return {"array": name}
 
-    def _object(self, value: Saveable, path: str) -> dict[str, int]:
+    def _object(self, value: Saveable, path: str, depth: int) -> dict[str, int]:
         kind, reference = type(value), {"object": len(self.objects)}
         entry: dict[str, Any] = {"class" if OWN_CLASSES.get(kind.__name__) is kind else "user_class": kind.__name__}
+        if "user_class" in entry and self._user_classes.setdefault(kind.__name__, kind) is not kind:
+            raise TypeError(f"cannot save {path[1:]}: two different classes of yours are called {kind.__name__}")
+        if "class" in entry and contradiction(value):  # Such as an embedding that was given a larger table.
+            entry["resized"] = True
         self.objects.append(entry)
         self._written[id(value)] = value, reference
         state: Any = value.__getstate__() or {}
-        entry["state"] = {name: self.write(item, f"{path}.{name}") for name, item in state.items()}
+        entry["state"] = {name: self.write(item, f"{path}.{name}", depth + 1) for name, item in state.items()}
         return reference
 
 
@@ -83,28 +95,53 @@ class Reader:
         self.entries, self.arrays = objects, arrays
         self.classes = {kind.__name__: kind for kind in classes}
         self._made: dict[int, Any] = {}
+        self._room = _MOST_COPIES * sum(array.nbytes for array in arrays.values())
 
-    def read(self, value: Any) -> Any:
+    def read_all(self, root: Any) -> Any:
+        thing = self._read(root, 0, False)
+        for number, made in self._made.items():
+            entry = self.entries[number]
+            if "user_class" not in entry and not entry.get("resized") and (fault := contradiction(made)):
+                raise ValueError(fault)
+        return thing
+
+    def _read(self, value: Any, depth: int, copied: bool) -> Any:
+        if depth > DEEPEST:
+            raise ValueError(f"it is nested over {DEEPEST} deep")
         if type(value) is list:
-            return [item if type(item) is str else self.read(item) for item in value]
+            return [item if type(item) is str else self._read(item, depth + 1, copied) for item in value]
         if type(value) is not dict:
             return value
         ((tag, content),) = value.items()
-        if tag in _COLLECTIONS:
-            return _COLLECTIONS[tag](self.read(content))
-        if tag == "dict":
-            keys, items = content
-            return dict(zip(self.read(keys), self.read(items), strict=True))
-        readers: dict = {"float": float, "dtype": _dtype, "array": self.arrays.__getitem__, "object": self._object}
-        return readers[tag](content)
+        if tag == "object":
+            return self._object(content, depth)
+        if tag == "array":
+            self._room -= self.arrays[content].nbytes * copied
+            if self._room < 0:
+                raise ValueError("it asks for many copies of its arrays")
+            return self.arrays[content]
+        if tag == "float":
+            return float(content)
+        if tag == "dtype" and content in _DTYPES:
+            return np.dtype(content)
+        if tag in _COLLECTIONS and type(content) is list:
+            return _COLLECTIONS[tag](self._read(content, depth, copied))
+        if tag == "dict" and list(map(type, content)) == [list, list]:
+            return dict(zip(self._read(content[0], depth, copied), self._read(content[1], depth, copied), strict=True))
+        raise ValueError(f"it holds an unknown kind of value, {value!r:.60}")
 
-    def _object(self, number: int) -> Any:
+    def _object(self, number: int, depth: int) -> Any:
         if number not in self._made:
             entry = self.entries[number]
-            self._made[number] = object.__new__(self._class(entry))
-            made = self._made[number]
-            state = {name: self.read(item) for name, item in entry["state"].items()}
-            getattr(made, "__setstate__", vars(made).update)(state)
+            kind = self._class(entry)
+            self._made[number] = object.__new__(kind)
+            restore = getattr(kind, "__setstate__", None)
+            copies = restore is not None and "user_class" not in entry
+            state = {name: self._read(item, depth + 1, copies) for name, item in entry["state"].items()}
+            if restore:
+                restore(self._made[number], state)
+            else:
+                vars(self._made[number]).update(state)
         return self._made[number]
 
     def _class(self, entry: dict[str, Any]) -> type:
@@ -116,9 +153,5 @@ class Reader:
             if entry["class"] not in OWN_CLASSES:
                 importlib.import_module(f"simplednn.{package}")
         if entry["class"] not in OWN_CLASSES:
-            raise MissingClassError(f"it holds a {entry['class']}, which this version of simplednn does not have")
+            raise MissingClassError(f"it holds a {entry['class']:.60}, which this version of simplednn does not have")
         return OWN_CLASSES[entry["class"]]
-
-
-def _dtype(name: str) -> np.dtype:
-    return np.dtype(str(name))

@@ -61,3 +61,53 @@ def test_a_damaged_or_foreign_file_is_refused(path, change, message):
     path.write_bytes(change(path.read_bytes()))
     with pytest.raises(ValueError, match=message):
         load(path)
+
+
+def test_no_cut_and_no_changed_bit_goes_unnoticed(path):
+    content, before = path.read_bytes(), load(path)
+    for at in range(len(content)):
+        for changed in content[:at], content[:at] + bytes([content[at] ^ 1 << at % 8]) + content[at + 1 :]:
+            path.write_bytes(changed)
+            with pytest.raises(ValueError, match="cannot load"):
+                load(path)
+    path.write_bytes(content)
+    assert_same(weights(load(path)), weights(before), 0)
+
+
+@pytest.mark.parametrize("wrap", [lambda x: [x], lambda x: {"a": x}, lambda x: {1: (x,)}, Sequential])
+def test_whatever_is_not_too_deep_to_save_can_be_loaded(path, wrap):
+    thing = Dense(1, 1)
+    with pytest.raises(ValueError, match="nested over 128 deep"):
+        for _ in range(200):
+            save(thing := wrap(thing), path)
+    assert type(load(path)) is type(thing)
+
+
+@pytest.mark.parametrize(
+    ("thing", "message"),
+    [
+        (np.dtype("U3"), "cannot save this"),
+        (np.ma.masked_array([1.0]), "a MaskedArray"),
+        ([Gated(1), type("Gated", (Gated,), {})(1)], "two different classes of yours are called Gated"),
+    ],
+)
+def test_what_would_not_come_back_is_not_saved(path, thing, message):
+    with pytest.raises(TypeError, match=message):
+        save(thing, path)
+
+
+def test_mistaken_arguments_are_named(path):
+    with pytest.raises(TypeError, match="the model and then the path"):
+        save(path, Dense(1, 1))
+    with pytest.raises(TypeError, match="list of classes"):
+        load(path, classes=["Gated"])
+    with pytest.raises(IsADirectoryError):
+        save(Dense(1, 1), path.parent)
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        save(Dense(1, 7), tmp_path / "pipe")
+        (tmp_path / "copy").write_bytes(reader.read())
+    assert (tmp_path / "pipe").is_fifo() and load(tmp_path / "copy").output_size == 7
