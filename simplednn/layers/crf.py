@@ -80,6 +80,9 @@ class CRF(Layer):
 
     def moves(self) -> np.ndarray:
         """A in float64, with −∞ for what the constraints forbid."""
+        if not self.transitions.shape == self.allowed.shape == (self.input_size + 1,) * 2:
+            shapes = f"{self.transitions.shape} and {self.allowed.shape}"
+            raise ValueError(f"{self!r}: expected transitions and allowed of shape (k + 1, k + 1), got {shapes}")
         return np.where(self.allowed, self.transitions.value.astype(np.float64), -np.inf)
 
     def expectations(self, y: Ragged, weights: np.ndarray | None = None) -> Expectations:
