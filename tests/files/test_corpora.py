@@ -90,6 +90,7 @@ def test_quote_marks_in_a_corpus_tsv_swallow_no_rows(file):
 def test_fasttext_lines(file):
     path = file("__label__a __label__b some text\nmore x__label__y __label__c\n")
     assert read_fasttext(path, multilabel=True) == (["some text", "more x__label__y"], [["a", "b"], ["c"]])
+    assert read_fasttext(file("__label__a\xa0pasted\xa0text\n")) == (["pasted\xa0text"], ["a"])
     assert read_fasttext(file("1 good  film\n"), prefix="") == (["good  film"], ["1"])
 
 

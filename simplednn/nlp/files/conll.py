@@ -36,7 +36,7 @@ def _conllu_lines(path: Path, encoding: str) -> Iterator[tuple[str, list[str] | 
         if " " in content:
             fields = [field.strip(" ") or field for field in fields]
         if fields[0] == str(expected):
-            if "" in fields:
+            if "\t\t" in content:
                 raise file_error(path, number, f"the {COLUMNS[fields.index('')]} field is empty; write _ for no value")
             expected += 1
             yield line, fields
@@ -118,11 +118,13 @@ def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf
     width, tabbed, in_sentence = 0, False, False
     for number, line in numbered_lines(path, encoding):
         line = line.rstrip(" \t")
-        if not line or line.startswith("-DOCSTART-"):
+        if not line or (line[0] == "-" and line.startswith("-DOCSTART-")):
             in_sentence = False
             continue
         tabbed = tabbed if width else "\t" in line.lstrip(" \t")
-        fields = line.split("\t") if tabbed else list(filter(None, line.replace("\t", " ").split(" ")))
+        fields = line.split("\t") if tabbed else line.replace("\t", " ").split(" ")
+        if not tabbed and "" in fields:
+            fields = list(filter(None, fields))
         if not width:
             width = len(fields)
             if not (-width <= word < width and -width <= tag < width) or word % width == tag % width:
@@ -131,7 +133,9 @@ def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf
         if len(fields) != width:
             cause = f"expected {width} fields separated by {'tabs' if tabbed else 'spaces'}, as for the first token"
             raise file_error(path, number, f"{cause}, got {len(fields)}: {line!r:.80}")
-        form, label = fields[word].strip(" ") or fields[word], fields[tag].strip(" ")
+        form, label = fields[word], fields[tag]
+        if tabbed and " " in line:
+            form, label = form.strip(" ") or form, label.strip(" ")
         if not form or not label:
             raise file_error(path, number, f"the {'tag' if form else 'word'} is missing")
         if not in_sentence:

@@ -80,9 +80,11 @@ def _quoted_rows(path: Path, lines: Lines, delimiter: str) -> Iterator[tuple[int
     def fed() -> Iterator[str]:
         for number, line in lines:
             numbers.append(number)
-            if line.count(delimiter) >= _MOST_COLUMNS and '"' not in line:
+            if len(line) >= _MOST_COLUMNS and line.count(delimiter) >= _MOST_COLUMNS and '"' not in line:
                 raise file_error(path, number, f"the row has more than {_MOST_COLUMNS:,} columns")
-            yield (trimmed if (trimmed := line.rstrip(blanks)).endswith('"') else line) + "\n"
+            if line[-1:] in blanks and (trimmed := line.rstrip(blanks)).endswith('"'):
+                line = trimmed
+            yield line + "\n"
 
     blanks = " \t".replace(delimiter, "")
     try:
@@ -116,23 +118,30 @@ def _two_columns(
     texts, labels, width = [], [], 0
     named = max((i + 1 for i, name in enumerate(header) if name), default=0)
     for number, cells in rows:
-        cells = [cell.strip(" \t") for cell in cells]
-        if not any(cells):
-            continue
-        if header and (len(cells) < named or any(cells[named:])):
-            advice = "; a cell that holds the delimiter needs quotes" if len(cells) > named else ""
-            raise file_error(path, number, f"expected {named} cells, as in the header, got {len(cells)}{advice}")
-        if len(cells) != (width := width or len(cells)):
-            raise file_error(path, number, f"expected {width} cells, as in the first row, got {len(cells)}")
-        if not (-width <= text < width and -width <= label < width) or text % width == label % width:
-            raise file_error(path, number, f"expected the columns {text} and {label}, but the row has {width} cell(s)")
-        if not cells[label]:
-            raise file_error(path, number, "the label is missing")
-        if header and cells[:named] == header[:named]:
+        usual = len(cells) == width > 0 and cells[label].strip(" \t") and not width > named > 0
+        if not usual:
+            cells = [cell.strip(" \t") for cell in cells]
+            if not any(cells):
+                continue
+            if cause := _fault(cells, named, width := width or len(cells), text, label):
+                raise file_error(path, number, cause)
+        texts.append(cells[text].strip(" \t"))
+        labels.append(cells[label].strip(" \t"))
+        if header and labels[-1] == header[label] and texts[-1] == header[text]:
             raise file_error(path, number, "the header is repeated here")
-        texts.append(cells[text])
-        labels.append(cells[label])
     return texts, labels
+
+
+def _fault(cells: list[str], named: int, width: int, text: int, label: int) -> str:
+    """What is wrong with a row, given how many cells the header names (if any) and how many the first row has."""
+    if named and (len(cells) < named or any(cells[named:])):
+        advice = "; a cell that holds the delimiter needs quotes" if len(cells) > named else ""
+        return f"expected {named} cells, as in the header, got {len(cells)}{advice}"
+    if len(cells) != width:
+        return f"expected {width} cells, as in the first row, got {len(cells)}"
+    if not (-width <= text < width and -width <= label < width) or text % width == label % width:
+        return f"expected the columns {text} and {label}, but the row has {width} cell(s)"
+    return "" if cells[label] else "the label is missing"
 
 
 def read_fasttext(
@@ -144,7 +153,7 @@ def read_fasttext(
         prefix: what marks a word as a label, anywhere in the line. With "", the first word is the label.
         multilabel: allow several labels on a line, and give a list of them for each text.
     """
-    marked = re.compile(rf"{re.escape(prefix)}(?<![^ \t]{re.escape(prefix)})([^ \t]*)[ \t]*")
+    marked = re.compile(rf"{re.escape(prefix)}(?<![^ \t]{re.escape(prefix)})([^ \t\xa0]*)\xa0?[ \t]*")
     texts, labels = [], []
     for number, line in numbered_lines(path, encoding):
         if line := line.strip(" \t"):

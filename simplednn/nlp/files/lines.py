@@ -4,9 +4,11 @@ import codecs
 import contextlib
 import gzip
 import io
+import itertools
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ...serialization.files import write_atomically
 
@@ -15,7 +17,7 @@ LONGEST_LINE = 2**24  # In characters.
 BLOCK = 2**18  # How much is read at a time.
 
 # Marks bytes that do not decode with a character that no text holds, so that their line can be found.
-codecs.register_error("simplednn.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("simplednn.mark", lambda error: ("\udcff", error.end))
 
 
 def file_error(path: Path, number: int, cause: str, unit: str = "line") -> ValueError:
@@ -34,7 +36,8 @@ def has_suffix(path: Path, *suffixes: str) -> bool:
 def opened(path: Path) -> Iterator[io.BufferedReader]:
     """The file's bytes, decompressed if its name ends in .gz."""
     try:
-        with io.BufferedReader(gzip.open(path) if has_suffix(path, ".gz") else io.FileIO(path), BLOCK) as file:
+        raw: Any = gzip.open(path) if has_suffix(path, ".gz") else io.FileIO(path)  # noqa: SIM115
+        with io.BufferedReader(raw, BLOCK) as file:
             yield file
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{os.fspath(path)}: the gzip data are cut off or damaged ({error})") from None
@@ -72,9 +75,13 @@ def blocks(file: io.BufferedReader, path: Path, encoding: str) -> Iterator[tuple
 
 def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     """Each line's number and its text, without the line end."""
+    return enumerate(itertools.chain.from_iterable(_runs_of_lines(path, encoding)), 1)
+
+
+def _runs_of_lines(path: Path, encoding: str) -> Iterator[list[str]]:
     with opened(path) as file:
-        for number, block in blocks(file, path, encoding):
-            yield from enumerate(block.decode().split("\n")[:-1], number)
+        for _, block in blocks(file, path, encoding):
+            yield block.decode().split("\n")[:-1]
 
 
 def write(path: Path, pieces: Iterable[bytes]) -> None:
