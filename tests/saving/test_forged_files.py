@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from simplednn import load, save
-from simplednn.layers import Dense, Embedding, Parameter
+from simplednn.layers import CRF, Dense, Embedding, Parameter
 from simplednn.serialization.objects import Writer
 from tests.layer_cases import all_cases
 from tests.saving.fixtures import FOLDER, use
@@ -101,6 +101,14 @@ def test_a_header_that_promises_terabytes_is_refused(tmp_path):
             load(tmp_path / "model")
 
 
+@pytest.mark.parametrize(("transitions", "allowed"), [((4, 4), (1, 4, 4)), ((4, 1), (1, 1))])
+def test_a_crf_with_misshapen_tables_reaches_no_kernel(transitions, allowed):
+    crf = CRF(3)
+    crf.transitions, crf.allowed = Parameter(np.zeros(transitions)), np.ones(allowed, bool)
+    with pytest.raises(ValueError, match=r"of shape \(k \+ 1, k \+ 1\)"):
+        crf.predict([np.ones((2, 3))])
+
+
 def mutate(description, arrays, chance):
     """Change one setting or one array of the model, and return what was done."""
     names = [name for name in sorted(arrays) if name.startswith("model")]
@@ -152,7 +160,7 @@ def fuzz(rounds, seed=0):
         except Exception as error:
             errors += 1
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            if isinstance(error, IndexError) and is_kernel(frame):
+            if isinstance(error, IndexError) and "only integers" not in str(error) and is_kernel(frame):
                 print(f"{frame.name} left its arrays: {path.stem}, {change}", file=sys.stderr)
     assert errors > rounds
     folder.cleanup()
