@@ -16,6 +16,7 @@ from .saveable import Saveable
 from .simplemath import checks
 
 _PLAIN = frozenset({int, float, bool, str, type(None)})
+_FROZEN = operator.attrgetter("frozen")
 
 
 class Module(Saveable):
@@ -70,7 +71,7 @@ class Module(Saveable):
 
     @property
     def trainable(self) -> bool:
-        return not all(parameter.frozen for parameter in self._contents().parameters.values())
+        return not all(map(_FROZEN, self._contents().parameters.values()))
 
     def zero_grad(self) -> None:
         for parameter in self.parameters().values():

@@ -52,9 +52,9 @@ class Parameter(Saveable):
         self._value[...] = array
         self.frozen = False
         self.initializer: Initializer | None = None
-        self._grad: np.ndarray | None = None
+        self._grad: Any = None  # Made when first needed.
         self._whole = False  # Whether any element of the gradient may have been written,
-        self._rows: list[np.ndarray] = []  # and which rows certainly have.
+        self._rows: tuple[np.ndarray, ...] = ()  # and which rows certainly have.
         note_edit()
 
     @classmethod
@@ -112,22 +112,20 @@ class Parameter(Saveable):
         self._note_rows(x.columns)
 
     def _note_rows(self, ids: np.ndarray) -> None:
-        self._rows.append(ids)
-        if len(self._rows) > 256:
-            self._rows = [_distinct(self._rows)]
+        self._rows = (*self._rows, ids) if len(self._rows) < 256 else (_distinct(self._rows), ids)
 
     def pending(self) -> tuple[np.ndarray, np.ndarray | None] | None:
         """The gradient and the rows of it to apply (None for all), or None if no backward pass has reached it."""
         if not self._rows:
-            return (self._gradient(), None) if self._whole else None
+            return (self._grad, None) if self._whole else None
         if self._whole:  # Someone held the dense array, whether to look at it or to add to it.
-            self._rows.append(np.flatnonzero(self._gradient().any(axis=1)))
-        self._rows, self._whole = [_distinct(self._rows)], False
+            self._note_rows(np.flatnonzero(self._gradient().any(axis=1)))
+        self._rows, self._whole = (_distinct(self._rows),), False
         return self._gradient(), self._rows[0]
 
     def mark_applied(self) -> None:
         """Called by an optimizer that has set the pending gradient to zero."""
-        self._whole, self._rows = False, []
+        self._whole, self._rows = False, ()
 
     def zero_grad(self) -> None:
         if (self._whole or self._rows) and (pending := self.pending()):
@@ -149,7 +147,7 @@ class Parameter(Saveable):
         return f"Parameter(shape={self.shape}, dtype={self._value.dtype}{', frozen' if self.frozen else ''})"
 
 
-def _distinct(parts: list[np.ndarray]) -> np.ndarray:
+def _distinct(parts: tuple[np.ndarray, ...]) -> np.ndarray:
     ids = np.concatenate(parts)
     ids.sort()
     first = np.ones(len(ids), bool)

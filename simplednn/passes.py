@@ -61,7 +61,7 @@ class Pass:
         """Make the postponed changes, and return the final state."""
         for change in self.after_update:
             change()
-        return tuple([self.final_state[place] for place in sorted(self.final_state)])
+        return tuple(map(self.final_state.__getitem__, sorted(self.final_state))) if self.final_state else ()
 
 
 def current_pass() -> Pass:

@@ -37,13 +37,13 @@ class Chain:
         self.weights = [parameter.value for parameter in self.parameters]
         self.input = self.weights[0].dtype, (layers[start].input_size,)
 
-    def forward(self, x: Any, training: bool) -> tuple[Any, FusedCache] | None:
+    def forward(self, x: Any, training: bool) -> tuple[Any, FusedCache | None] | None:
         """None if the input needs the layers' own checks or conversions."""
         rows = x.rows if type(x) is Ragged else x
         if type(rows) is not np.ndarray or (rows.dtype, rows.shape[1:]) != self.input:
             return None
         y, kinds, *fields = _forward(rows, self.blueprints, training, *self.weights)
-        return y if rows is x else x.with_rows(y), FusedCache(self, kinds, fields)
+        return y if rows is x else x.with_rows(y), FusedCache(self, kinds, fields) if training else None
 
     def backward(self, cache: FusedCache, dy: Any, need_dx: bool) -> Any:
         rows, grads = dy.rows if type(dy) is Ragged else dy, [parameter.grad for parameter in self.parameters]

@@ -110,7 +110,7 @@ class Optimizer(Saveable):
         Raises:
             NonFiniteError: if a gradient is NaN or overflows. Weights, state and gradients are then as they were.
         """
-        named = parameters if isinstance(parameters, dict | Mapping) else dict(enumerate(parameters))
+        named = parameters if isinstance(parameters, (dict, Mapping)) else dict(enumerate(parameters))
         updates, whole, by_rows, frozen = {}, {}, {}, []
         for parameter in named.values():
             if parameter.frozen:
@@ -144,9 +144,9 @@ class Optimizer(Saveable):
             update.each(groups, *settings)
         for parameter, (grad, rows) in by_rows.items():
             update.at(rows, parameter.value, grad, *self._state_of(parameter), *settings)
-        for parameter, (_, rows) in updates.items():
+        for parameter in updates:
             if self.max_norm:
-                limit_norms(parameter.value, rows, float(self.max_norm))
+                limit_norms(parameter.value, updates[parameter][1], float(self.max_norm))
             parameter.mark_applied()
         for parameter in frozen:
             parameter.zero_grad()

@@ -19,30 +19,31 @@ from ..simplemath.ragged import require_same_lengths, take_rows
 
 
 class Examples(NamedTuple):
-    """Inputs with their targets and weights. Unless `checked`, the last two are still as the user gave them."""
+    """Inputs with their targets and weights. Unless `checked`, they are still as the user gave them."""
 
-    x: Batch
+    x: Any
     y: Any
-    weights: Any
+    weights: Any = None
     checked: bool = False
 
-    @classmethod
-    def admit(cls, model: Layer, x: Any, y: Any, weights: Any = None) -> Examples:
-        """With the inputs checked. The targets wait for the outputs that they must match."""
-        return cls(admit(model, x), y, weights)
-
-    def read_targets(self, loss: Loss, outputs: Batch) -> Examples:
-        if self.checked:
-            return self
-        y = loss.read(self.y, outputs)
-        if batches.count(y) != batches.count(self.x):
-            raise ValueError(
-                f"got {batches.count(self.x)} examples in the inputs but {batches.count(y)} in the targets"
-            )
-        return Examples(self.x, y, read_weights(self.weights, y), checked=True)
+    def run(self, model: Layer, loss: Loss) -> tuple[Batch, Any, Batch, Batch | None]:
+        """Inside a pass: the model's outputs and cache, and the targets and weights, checked against the outputs."""
+        x, y, weights, checked = self
+        x = x if checked else admit(model, x)
+        outputs, cache = model.forward(x)
+        if not checked:
+            y, weights = _read_targets(loss, x, outputs, y, weights)
+        return outputs, cache, y, weights
 
     def take(self, index: np.ndarray) -> Examples:
         return Examples(take_rows(self.x, index), take_rows(self.y, index), take_rows(self.weights, index), True)
+
+
+def _read_targets(loss: Loss, x: Batch, outputs: Batch, y: Any, weights: Any) -> tuple[Batch, Batch | None]:
+    y = loss.read(y, outputs)
+    if batches.count(y) != batches.count(x):
+        raise ValueError(f"got {batches.count(x)} examples in the inputs but {batches.count(y)} in the targets")
+    return y, read_weights(weights, y)
 
 
 class InMemory:
@@ -53,13 +54,13 @@ class InMemory:
 
     @classmethod
     def read(cls, model: Layer, loss: Loss, x: Any, y: Any, weights: Any = None) -> InMemory:
-        examples = Examples.admit(model, x, y, weights)
-        if not batches.count(examples.x):
+        x = admit(model, x)
+        if not batches.count(x):
             raise ValueError("expected at least one example, got none")
-        first = take_rows(examples.x, np.arange(1))
+        first = take_rows(x, np.arange(1))
         with Pass(training=False):
             outputs = model.forward(first)[0]
-        examples = examples.read_targets(loss, outputs)
+        examples = Examples(x, *_read_targets(loss, x, outputs, y, weights), checked=True)
         if type(outputs) is Ragged and type(examples.y) is Ragged:
             _require_aligned(examples, first, outputs)
         return cls(examples)
@@ -104,12 +105,12 @@ class Stream:
 
     count = None
 
-    def __init__(self, model: Layer, source: Any, epochs: int) -> None:
+    def __init__(self, source: Any, epochs: int) -> None:
         if isinstance(source, np.ndarray | Ragged) or not (isinstance(source, Iterable) or callable(source)):
             raise ValueError(f"expected targets y, or else a stream of (x, y) batches, got {batches.describe(source)}")
         if isinstance(source, Iterator) and epochs > 1:
             raise ValueError(f"a generator lasts for one epoch, not {epochs}: pass a function that returns it")
-        self.model, self.source = model, source
+        self.source = source
 
     def epoch(self, size: int, rng: np.random.Generator | None, skip: int) -> Iterator[Examples]:
         return self.parts(0 if isinstance(self.source, Iterator) else skip)
@@ -128,6 +129,6 @@ class Stream:
                     "make the examples of arrays or tensors, or give it a collate_fn"
                 )
             empty = False
-            yield Examples.admit(self.model, *batch)
+            yield Examples(*batch)
         if empty:
             raise ValueError("the stream gave no batches; if it was used up, pass a function that returns a new one")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 import sys
@@ -54,33 +55,33 @@ class Trainer(Saveable):
 
     def step(self, x: Any, y: Any, sample_weight: Any = None) -> float:
         """One update on one batch. Returns its mean loss."""
-        return self.step_on([(x, y, sample_weight)])
+        total, weight, _ = self._update([Examples(x, y, sample_weight)])
+        return total / weight if weight else 0.0
 
     def step_on(self, parts: Iterable[Sequence[Any]]) -> float:
         """One update on several batches (x, y), as if they were one. Only one is in memory at a time."""
-        total, weight, _ = self._update(Examples.admit(self.model, *part) for part in parts)
+        total, weight, _ = self._update(itertools.starmap(Examples, parts))
         return total / weight if weight else 0.0
 
     def step_from(self, x: Any, y: Any, state: State | None, sample_weight: Any = None) -> tuple[float, State]:
         """One update from a recurrent state: the loss and the next state. Gradients stop at the state."""
-        parts = (Examples.admit(self.model, *part) for part in [(x, y, sample_weight)])
-        total, weight, state = self._update(parts, () if state is None else state)
+        total, weight, state = self._update([Examples(x, y, sample_weight)], () if state is None else state)
         return total / weight if weight else 0.0, state
 
     def _update(self, parts: Iterable[Examples], state: State | None = None) -> tuple[float, float, State]:
-        parameters = self.model.parameters()
-        if all(parameter.frozen for parameter in parameters.values()):
-            raise ValueError("the model has nothing to train: it has no parameters, or all are frozen")
+        parameters, frozen = self.model.parameters(), True
         for parameter in parameters.values():
             parameter.zero_grad()
+            frozen = frozen and parameter.frozen
+        if frozen:
+            raise ValueError("the model has nothing to train: it has no parameters, or all are frozen")
         total = weight = 0.0
         try:
             with Pass(True, (self.seed, self.steps), state) as run:
                 for examples in parts:
-                    outputs, cache = self.model.forward(examples.x)
+                    outputs, cache, targets, weights = examples.run(self.model, self.loss)
                     require_whole_state(run)
-                    examples = examples.read_targets(self.loss, outputs)
-                    value = self.loss.compute(outputs, examples.y, examples.weights)
+                    value = self.loss.compute(outputs, targets, weights)
                     total, weight = total + value.total, weight + value.weight
                     if not math.isfinite(total + run.penalty):
                         raise NonFiniteError(f"the loss is {total + run.penalty}; try a lower learning rate")
@@ -102,18 +103,17 @@ class Trainer(Saveable):
     def _read(self, x: Any, y: Any = None, weights: Any = None, epochs: int = 1) -> InMemory | Stream:
         if y is None and weights is not None:
             raise ValueError("a stream brings its own weights, as batches (x, y, sample_weight)")
-        return Stream(self.model, x, epochs) if y is None else InMemory.read(self.model, self.loss, x, y, weights)
+        return Stream(x, epochs) if y is None else InMemory.read(self.model, self.loss, x, y, weights)
 
     def _score(self, data: InMemory | Stream, metrics: dict[str, Metric]) -> dict[str, float]:
         total = weight = 0.0
         pairs = []
         for examples in data.parts():
             with Pass(training=False):
-                outputs = self.model.forward(examples.x)[0]
-                examples = examples.read_targets(self.loss, outputs)
-                value = self.loss.compute(outputs, examples.y, examples.weights)
+                outputs, _, targets, weights = examples.run(self.model, self.loss)
+                value = self.loss.compute(outputs, targets, weights)
                 if metrics:
-                    pairs.append((examples.y, self.loss.decide(self.model.decode(outputs))))
+                    pairs.append((targets, self.loss.decide(self.model.decode(outputs))))
             total, weight = total + value.total, weight + value.weight
         scores = {"loss": total / weight if weight else 0.0}
         if metrics:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..checks import FLOAT32, FLOAT64
 from .host import JIT
-from .job import WORK_THAT_REPAYS_THREADS
+from .job import IDLE_ROWS
 from .launch import DONE, NO_MEMORY, UNFIT, fingerprint, launch
 from .pool import pool
 from .program import ALL_ROWS, LISTED_ROWS, Program
@@ -97,7 +97,7 @@ class Formula:
                 return NotImplemented
             known = self._find(mark, arguments, mode)
         program, status = known[0], UNFIT
-        board = pool.start() if work * program.cost > WORK_THAT_REPAYS_THREADS else 0
+        board = pool.board_for((work + IDLE_ROWS) * program.cost)
         if known[2]:
             values, rows = arguments, len(arguments[0])
             for width in program.widths:

@@ -21,3 +21,4 @@ REVERSED, BACKWARD = 1, 2  # Bits of ORDER: sequences are read from their ends; 
 CHUNK_ROWS = 32 * TILE_ROWS  # Rows that go through the whole formula together.
 
 WORK_THAT_REPAYS_THREADS = 400_000  # In multiplications: about ten microseconds.
+IDLE_ROWS = 4  # Bringing the weights from memory takes as long as multiplying so many more rows by them.

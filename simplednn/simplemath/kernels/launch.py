@@ -20,6 +20,7 @@ from .job import (
     COUNT,
     DTYPE,
     HEIGHT,
+    IDLE_ROWS,
     INDEX,
     JOB_BYTES,
     OFFSETS,
@@ -116,7 +117,7 @@ def _launch(address: int, arguments: int, board: int, n_indices: int, order: int
         group = words(groups)[_ITEMS + turn] if groups else arguments
         height = words(words(words(group)[_ITEMS])[_FIELDS + 2])[0]
         count = words(words(items[end])[_FIELDS + 2])[0] if n_indices else height
-        work = program[COST] * (count if n_indices == 1 else height)
+        work = program[COST] * (IDLE_ROWS + (count if n_indices == 1 else height))
         threads = words(board)[THREADS] if board and work > WORK_THAT_REPAYS_THREADS else 1
         tasks = threads if threads < count else count
         chunk = count if n_indices > 1 else (count + tasks - 1) // tasks

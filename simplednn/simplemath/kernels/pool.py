@@ -10,12 +10,15 @@ import contextlib
 import ctypes
 import operator
 import os
+import sys
 import threading
 from pathlib import Path
 
 import numpy as np
 
+from .governor import Governor
 from .jit import kernel, native
+from .job import WORK_THAT_REPAYS_THREADS
 from .pointers import (
     atomic_add,
     atomic_read,
@@ -31,10 +34,10 @@ from .pointers import (
 _MOST_THREADS = 64
 _MOST_BY_DEFAULT = 8  # Small models gain nothing from more.
 _SPINS = 20_000  # How long a thread waits awake: a few hundred microseconds, more than the gaps in a training step.
-_NAP_MICROSECONDS = 50
+_SPINS_PER_YIELD, _NAP_MICROSECONDS = 256, 50
 
 # The words of the board. Those that different threads write are a cache line apart.
-THREADS, _STOP, _ACQUIRE, _RELEASE, _NAP_LOCK = range(5)
+THREADS, _STOP, _ACQUIRE, _RELEASE, _NAP_LOCK, _YIELD = range(6)
 _TAKEN, _LEFT, _FUNCTION, _JOB, _DONE = 8, 16, 17, 18, 24
 _ASLEEP, _LOCKS = 32, 32 + _MOST_THREADS  # One of each per worker.
 
@@ -99,6 +102,8 @@ def _serve(board: int, worker: int) -> None:
     while not atomic_read(board, _STOP):
         pause()
         waited = 0 if _take_task(board) else waited + 1
+        if (waited + 1) % _SPINS_PER_YIELD == 0:  # The system may have put the caller on this very core.
+            call(shared[_YIELD], (0,))
         if waited > _SPINS:
             atomic_add(board, _ASLEEP + worker, 1)
             call(shared[_ACQUIRE], (shared[_LOCKS + worker], -1, 0))
@@ -110,6 +115,11 @@ def _held_lock() -> int:
     lock = ctypes.CFUNCTYPE(ctypes.c_void_p)(c_function("PyThread_allocate_lock"))()
     ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(c_function("PyThread_acquire_lock"))(lock, 0)
     return lock
+
+
+def _yield_function() -> int:
+    function = ctypes.CDLL("kernel32").SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def _usable_cpus() -> int:
@@ -137,7 +147,13 @@ class _Pool:
         self.lock = threading.RLock()
         self.board = np.zeros(_LOCKS + _MOST_THREADS, np.int64)
         self.workers: list[threading.Thread] = []
-        self.address = 0
+        self.address, self.governor = 0, Governor()
+
+    def board_for(self, work: float) -> int:
+        """The board to post a job of so many multiplications on, or 0 if its caller is to do it alone."""
+        if work > WORK_THAT_REPAYS_THREADS and self.threads > 1 and self.governor.shares(work):
+            return self.address or self.start()
+        return 0
 
     def start(self) -> int:
         """The board's address once the workers run, or 0 if there are to be none."""
@@ -149,6 +165,7 @@ class _Pool:
             if not self.address:
                 board[_ACQUIRE] = c_function("PyThread_acquire_lock_timed")
                 board[_RELEASE] = c_function("PyThread_release_lock")
+                board[_YIELD] = _yield_function()
                 board[_STOP], board[_NAP_LOCK] = 0, board[_NAP_LOCK] or _held_lock()
                 with contextlib.suppress(RuntimeError):  # The system allows no more threads: do with fewer.
                     for worker in range(1, self.threads):
@@ -191,4 +208,4 @@ def set_num_threads(threads: int) -> None:
         raise ValueError(f"set_num_threads expects a number from 1 to {_MOST_THREADS}, got {threads}")
     with pool.lock:
         pool.stop()
-        pool.threads = int(threads)
+        pool.threads, pool.governor = int(threads), Governor()

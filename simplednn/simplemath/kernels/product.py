@@ -8,7 +8,9 @@ from .jit import native
 from .pointers import allocate, call, free, stack, words
 from .tiles import ITEM_SIZE, PACK, PACK_STRIP, PACK_TRANSPOSED, PANEL_BYTES, PANEL_VECTORS, PANELS, TILE_ROWS, TILES
 
-PACKED = -1  # As `b_column`: B was packed beforehand, and `b_row` is the distance between its panels.
+# As `b_column`: B was packed beforehand, and `b_row` is the distance between its panels. A loop that takes them from
+# the left and from the right by turns starts with those that are still in the first-level cache.
+PACKED, PACKED_FROM_RIGHT = -1, -2
 
 _BLOCK_DEPTH = 256 if PANEL_BYTES <= 64 else 128  # So much of a panel stays in the first-level cache,
 _BLOCK_ROWS = 40 * TILE_ROWS  # and so many rows of A in the second.
@@ -41,15 +43,16 @@ def product(
     size = functions[ITEM_SIZE]
     width = columns * size
     small = depth * width <= _BLOCK_BYTES
-    pack = b_column != PACKED and (b_column != size or (rows > _ROWS_THAT_REPAY_PACKING and not small))
+    packed = PACKED_FROM_RIGHT <= b_column <= PACKED
+    pack = not packed and (b_column != size or (rows > _ROWS_THAT_REPAY_PACKING and not small))
     block_rows = TILE_ROWS if small and not pack else _BLOCK_ROWS
     buffer = stack(_BLOCK_BYTES)
     # Along the depth of a transposed A, each step is another cache line: copy it, if it will be read several times.
     strips = (
         allocate(_STRIPS_ITEMS * size) if pack and a_row == size and a_column > 64 and width > 3 * PANEL_BYTES else 0
     )
-    w_row = PANEL_BYTES if pack or b_column == PACKED else b_row
-    w_panel = b_row if b_column == PACKED else PANEL_BYTES
+    w_row = PANEL_BYTES if pack or packed else b_row
+    w_panel = b_row if packed else PANEL_BYTES
     k = 0
     while k < depth:
         d = depth - k if depth - k < _BLOCK_DEPTH else _BLOCK_DEPTH
@@ -57,9 +60,11 @@ def product(
         while top < rows:
             bottom = rows if rows - top < block_rows + 4 else top + block_rows
             span = functions[PANELS + bottom - top] if bottom - top < TILE_ROWS and not pack else 1
-            j = 0
-            while j < width:
+            span = 1 if packed and PANEL_VECTORS > 2 else span
+            whole, done = width - width % (span * PANEL_BYTES), 0
+            while done < width:
                 n, kind = span * PANEL_BYTES, 0
+                j = whole - n - done if b_column == PACKED_FROM_RIGHT and done < whole else done
                 if width - j < n:
                     n = width - j if width - j < PANEL_BYTES else PANEL_BYTES
                     kind = (n + VECTOR_BYTES - 1) // VECTOR_BYTES
@@ -86,7 +91,7 @@ def product(
                         a_at = strip
                     call(tile, (a_at, a_row, step, w, w_row, w_panel, c_at, c_row, d, n, accumulate | k))
                     i += h
-                j += n
+                done += n
             top = bottom
         k += d
     free(strips)

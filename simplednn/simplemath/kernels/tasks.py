@@ -29,14 +29,14 @@ from .job import (
     TRANSPOSED,
 )
 from .pointers import call, stack, words
-from .product import PACKED, product
+from .product import PACKED, PACKED_FROM_RIGHT, product
 from .tiles import PACK, PACK_TRANSPOSED, PANEL_BYTES, TILE_ROWS
 
 _INDEX_BYTES = 8 * CHUNK_ROWS
 
 
 @native
-def _run_body(job_address: int, task: int, row: int, index: int, sequence: int, count: int) -> int:
+def _run_body(job_address: int, task: int, row: int, index: int, sequence: int, count: int, packed: int) -> int:
     """All instructions, for `count` rows of consecutive sequences: from `row` on, or those that `index` lists."""
     job = words(job_address)
     program = words(job[PROGRAM])
@@ -59,7 +59,7 @@ def _run_body(job_address: int, task: int, row: int, index: int, sequence: int, 
         else:
             a, a_row, b, c, c_row = operands[0], operands[1], operands[2], operands[4], operands[5]
             b_row = size if function == TRANSPOSED else operands[3]
-            b_column = size if function == STRAIGHT else operands[3] if function == TRANSPOSED else PACKED
+            b_column = size if function == STRAIGHT else operands[3] if function == TRANSPOSED else packed
             product(program[TILES], a, a_row, size, b, b_row, b_column, c, c_row, count, depth, width, 0)
     return 0
 
@@ -71,7 +71,7 @@ def rows_task(job_address: int, task: int) -> int:
     row, end = job[COUNT] * task // job[TASKS], job[COUNT] * (task + 1) // job[TASKS]
     while row < end:
         count = end - row if end - row < job[CHUNK] else job[CHUNK]
-        _run_body(job_address, task, 0 if job[INDEX] else row, job[INDEX] + 8 * row, 0, count)
+        _run_body(job_address, task, 0 if job[INDEX] else row, job[INDEX] + 8 * row, 0, count, PACKED)
         row += count
     return 0
 
@@ -103,7 +103,7 @@ def time_task(job_address: int, task: int) -> int:
                     break
                 rows[running] = stop - 1 - t if job[ORDER] & REVERSED else start + t
                 running += 1
-            _run_body(job_address, task, 0, rows_address, first, running)
+            _run_body(job_address, task, 0, rows_address, first, running, PACKED_FROM_RIGHT if done & 1 else PACKED)
             done += 1
         first += most
     return 0
