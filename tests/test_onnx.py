@@ -23,7 +23,7 @@ from simplednn.layers import (
     SimpleRNN,
     Sum,
 )
-from simplednn.simplemath.batches import as_batch, depth_of
+from simplednn.simplemath.batches import depth_of
 from simplednn.simplemath.ragged import rows_of
 from tests.layer_cases import all_cases
 from tests.support import assert_same, randomized
@@ -93,10 +93,13 @@ def exportable(case):
     """Those with one input of rows or of sequences, and one output."""
     layer = case.build()
     x = case.inputs(np.random.default_rng(0), [2, 1])
-    batch = as_batch(x, 0 if layer.reads_ids else 1)
-    plain = type(x) in (np.ndarray, list) and depth_of(batch) < 2 and type(rows_of(batch)) is np.ndarray
     refused = any(setting in repr(part) for part in parts_of(layer) for setting in ("'valid'", "running=False"))
-    return set(map(type, parts_of(layer))) <= LAYERS.keys() and plain and type(layer) is not Parallel and not refused
+    if refused or type(layer) is Parallel or set(map(type, parts_of(layer))) - LAYERS.keys():
+        return False
+    if type(x) not in (np.ndarray, list):
+        return False
+    batch = layer.read(x)
+    return depth_of(batch) < 2 and type(rows_of(batch)) is np.ndarray
 
 
 @pytest.mark.parametrize("case", [case for case in all_cases() if exportable(case)], ids=lambda case: case.name)

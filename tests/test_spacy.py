@@ -62,7 +62,7 @@ def test_it_sets_tags_entities_and_categories(pipeline, models):
 
 def test_white_space_is_kept_from_the_model(pipeline):
     doc = pipeline("words", sets="pos")(TEXTS[-1])
-    assert [token.pos_ for token in doc] == "PROPN VERB SPACE PROPN SPACE PROPN PUNCT".split()
+    assert [token.pos_ for token in doc] == ["PROPN", "VERB", "SPACE", "PROPN", "SPACE", "PROPN", "PUNCT"]
     doc = pipeline("entities", sets="spans")(TEXTS[-1])
     assert entities(doc.spans["entities"]) == [("London", "LOC"), ("Alan\nTuring", "PER")] and not doc.ents
 
