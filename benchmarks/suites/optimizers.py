@@ -130,7 +130,7 @@ def report() -> str:
     for title, kind in ("Embedding", Embedding), ("Sparse Dense", partial(Dense, bias=False)):
         layers = [kind(size, WIDTH) for size in TABLES]
         for name, make_optimizer in optimizers.items():
-            small, large = measure(Row(name, partial(table_steps, layers, make_optimizer), rounds=2)).seconds.values()
+            small, large = measure(Row(name, partial(table_steps, layers, make_optimizer))).seconds.values()
             ratio = f"{large / small:.2f}" + " (short)" * (large > 1.5 * small)
             lines.append(f"| {title} | {name} | {duration(small)} | {duration(large)} | {ratio} |")
     return "\n".join(lines)
