@@ -9,8 +9,8 @@ import sys
 if {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"} & os.environ.keys():
     sys.exit("unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE: they slow the peers down")
 
-from . import suites
-from .harness import OURS, duration, measure
+from . import peak, suites
+from .harness import OURS, THREAD_COUNTS, duration, measure
 
 SUITES = [found.name for found in pkgutil.iter_modules(suites.__path__)]
 
@@ -23,10 +23,11 @@ def main() -> None:
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no suite is called {unknown.pop()}")
 
+    print(f"Arithmetic peak of {max(THREAD_COUNTS)} cores: {peak.flops() / 1e9:.0f} GFLOP/s in float32.")
     for name in options.suites or SUITES:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
         print(f"\n### {suite.__doc__.splitlines()[0].rstrip('.')}\n")
-        print("| Workload | simplednn | GFLOP/s | Fastest peer | Ratio | Must / aim | Other peers |")
+        print("| Workload | simplednn | Share of peak | Fastest peer | Ratio | Must / aim | Other peers |")
         print("|---|---|---|---|---|---|---|")
         for row in suite.rows():
             if options.k in row.name:
@@ -35,7 +36,7 @@ def main() -> None:
                 cells = [
                     row.name,
                     duration(outcome.seconds[OURS]),
-                    f"{row.flops / outcome.seconds[OURS] / 1e9:.0f}" if row.flops else "",
+                    f"{row.flops / outcome.seconds[OURS] / peak.flops():.0%}" if row.flops else "",
                     times[outcome.peer],
                     f"{outcome.ratio:.2f}" + " (short)" * (outcome.ratio < row.must),
                     f"{row.must:g}" + (f" / {row.aim:g}" if row.aim else ""),

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _STEP = 1e-6
 
+__all__ = ["GradientError", "check_graph", "check_layer", "check_loss"]
+
 
 class GradientError(AssertionError):
     """A backward pass disagrees with its forward pass."""

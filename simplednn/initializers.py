@@ -10,6 +10,8 @@ import numpy as np
 from .parameter import Initializer
 from .simplemath import checks
 
+__all__ = ["Constant", "Glorot", "He", "Normal", "Orthogonal", "Uniform"]
+
 
 def fans(shape: tuple[int, ...]) -> tuple[int, int]:
     """How many inputs and outputs a weight has. A vector counts as one row."""
