@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..layers import LSTM, Bidirectional, Dropout, Layer, Sequential
 from ..simplemath import checks
+from .cells import require_cell
 
 
 def level_sizes(input_size: int, levels: int | None, gains: Sequence[float] | None) -> list[int]:
@@ -49,6 +50,7 @@ class DeepBiRNN(Sequential):
         output: str = "sequence",
         dtype: DTypeLike = np.float32,
     ) -> None:
+        require_cell(cell)
         sizes = level_sizes(input_size, levels, gains)
         self.input_size, self.output_size = sizes[0], sizes[-1]
         layers: list[Any] = []

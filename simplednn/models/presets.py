@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..activations import Activation
-from ..layers import LSTM, TPR, Dense, Dropout, Highway, LastPool, Layer, Sequential
+from ..layers import LSTM, Dense, Dropout, Highway, LastPool, Layer, Sequential
 from ..simplemath import checks
+from .cells import require_cell
 
 
 def mlp(
@@ -61,8 +62,7 @@ def rnn(
     >>> rnn(4, 8, 3, n_layers=2)
     Sequential(LSTM(4, 8), LSTM(8, 8), Dense(8, 3))
     """
-    if isinstance(cell, Layer) or not callable(cell) or cell is TPR:
-        raise TypeError(f"cell must be a class that takes (input_size, hidden_size), such as GRU, got {cell!r}")
+    require_cell(cell)
     if output not in ("sequence", "final"):
         raise ValueError(f'output must be "sequence" or "final", got {output!r}')
     layers = _hidden(partial(cell, dtype=dtype, **options), input_size, hidden_size, n_layers, dropout)

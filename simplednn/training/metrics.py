@@ -15,6 +15,8 @@ Metrics = str | Metric | Iterable[str | Metric] | Mapping[str, str | Metric]
 
 def accuracy(targets: Any, predictions: Any) -> float:
     """The share of rows, or of the items of sequences, whose label is right. Several in a row must all be."""
+    if type(targets) is tuple and type(predictions) is tuple and len(targets) and isinstance(targets[0], list):
+        raise ValueError("accuracy expects one output, got several; for one of them, use models.task_metric")
     while isinstance(targets, list) and len(targets) and not np.isscalar(targets[0]):
         if list(map(len, targets)) != list(map(len, predictions)):
             raise ValueError("accuracy expects sequences of the same lengths in the targets and the predictions")

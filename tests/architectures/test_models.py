@@ -90,3 +90,10 @@ def test_a_wrong_place_is_found_before_training(rng):
 def test_pointer_network_names_bad_input(call, message, rng):
     with pytest.raises(ValueError, match=message):
         call(PointerNetwork(1, 4), sequences(rng, 1, [2, 3]))
+
+
+@pytest.mark.parametrize("cell", ["gru", GRU(2, 2)])
+@pytest.mark.parametrize(("kind", "sizes"), [(DeepBiRNN, [2]), (HAN, [2, 3, 4]), (PointerNetwork, [2, 3])])
+def test_a_cell_must_be_a_class(kind, sizes, cell):
+    with pytest.raises(TypeError, match="cell must be a class"):
+        kind(*sizes, cell=cell)

@@ -65,3 +65,8 @@ def test_a_head_that_ends_in_softmax_is_refused():
 def test_bad_targets_are_named(targets, message):
     with pytest.raises(ValueError, match=message):
         Trainer(*two_tasks(), Adam()).fit(np.ones((2, 3)), targets)
+
+
+def test_plain_accuracy_points_to_task_metric():
+    with pytest.raises(ValueError, match="task_metric"):
+        Trainer(*two_tasks(), Adam()).evaluate(np.ones((2, 3)), ([0, None], [1.0, 2.0]), metrics="accuracy")

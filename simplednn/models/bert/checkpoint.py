@@ -100,7 +100,8 @@ class Checkpoint:
         for name, (key, default) in _SETTINGS.items():
             self.settings[name] = config.get(key, default)
             if type(self.settings[name]) not in (int, type(default)):
-                raise ValueError(f"{source} has {key} = {config[key]!r}, but it must be a number such as {default}")
+                kind = "whole number" if type(default) is int else "number"
+                raise ValueError(f"{source} has {key} = {config[key]!r}, but it must be a {kind} such as {default}")
         self.settings["activation"] = _ACTIVATIONS[config.get("hidden_act", "gelu")]
 
     @functools.cached_property
