@@ -130,8 +130,8 @@ def rows() -> Iterator[Row]:
     yield Row("Read CoNLL columns, 200,000 words", lambda: conll(False), rounds=3)
     yield Row("Read CSV, 50,000 texts", table, rounds=3)
     yield Row("Read LIBSVM, a million values", libsvm, rounds=3)
-    yield Row("Save a 9 MB tagger (we alone checksum it and wait for the disk)", lambda: model_file(False), 0, rounds=3)
-    yield Row("Load a 9 MB tagger (we alone verify it and build the model)", lambda: model_file(True), 0, rounds=3)
+    yield Row("Save a 9 MB tagger (we alone checksum it and wait for the disk)", lambda: model_file(False), rounds=3)
+    yield Row("Load a 9 MB tagger (we alone verify it and build the model)", lambda: model_file(True), rounds=3)
 
 
 MEASURE = """

@@ -60,6 +60,7 @@ _SHAPES: dict[str, Callable[[Any], Shapes]] = {
         "repeat": (m.d_symbols, m.hidden_size),
         "tile": (m.d_roles, m.hidden_size),
     },
+    "Value": lambda m: {"stored": m.shape},
     "Bag": lambda m: {"weights": m.keys},
     "ColumnScaler": lambda m: dict.fromkeys(["variance", "scale", "indicator"], m.mean),
 }

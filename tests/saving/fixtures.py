@@ -14,11 +14,13 @@ import numpy as np
 
 import simplednn
 from simplednn import Trainer, activations, load, losses, optimizers, save
+from simplednn.autodiff import Graph, GraphLoss, cond, while_loop
 from simplednn.layers import CRF, GRU, Activate, Dense, Embedding, Layer, Parallel, Recurrent, Sequential
 from simplednn.models import MultiTask, PointerNetwork
 from simplednn.nlp import Tagger, TextClassifier, WordVectors
 from simplednn.nlp.classifier import ENCODERS
 from simplednn.serialization import FORMAT_VERSION
+from simplednn.simplemath import ops
 from tests import test_losses, test_optimizers
 from tests.layer_cases import all_cases
 from tests.saving.forging import description_of
@@ -34,6 +36,8 @@ def use(thing, x, y):
         validation = {"validation": (x, y), "patience": 9} if thing.stopping else {}
         thing.fit(x, y, epochs=2, batch_size=3, shuffle=False, **validation)
         return [*weights(thing.model).tolist(), *thing.history["loss"]]
+    if isinstance(thing, Graph):
+        return flat([*thing.run(x, y).values(), *thing.gradients(x).values()]).tolist()
     if isinstance(thing, Layer):
         return flat([thing(x), thing.predict(x[0] if isinstance(thing, PointerNetwork) else x)]).tolist()
     labels = np.concatenate([np.ravel(one) for one in thing.predict(x)]).tolist()
@@ -83,6 +87,17 @@ def pipelines():
         yield f"text classifier {encoder}", classifier, [*TEXTS, "The unseen CAT"], None
 
 
+def graphs():
+    graph = Graph()
+    x, w = graph.placeholder("x", (None, 3)), graph.variable("w", np.arange(6).reshape(3, 2) / 7)
+    z = ops.softmax(x @ w + [0.5, -1], axis=1)[..., :1]
+    _, grown = while_loop(lambda n, y: n < 3, lambda n, y: (n + 1, y * z), [0, z])
+    graph.set_loss(cond(ops.sum(x) > 0, lambda: grown * 2, lambda: -grown).rename("y"))
+    yield "graph", graph, {"x": test_losses.SCORES}, "y"
+    trainer = Trainer(Dense(3, 3), GraphLoss.from_function(lambda y, t: ops.abs(y - t)), optimizers.SGD(0.1))
+    yield "loss from a graph", trainer, test_losses.SCORES, test_losses.REAL
+
+
 def estimators():
     from simplednn.sklearn import NeuralClassifier, NeuralRegressor
 
@@ -115,7 +130,7 @@ def main():
     expected = json.loads(index.read_text("utf-8")) if index.exists() else {}
     covered = set().union(*[traits(FOLDER / name) for name in expected])
     simplednn.seed(0)
-    for recipes in layers, trainers, pipelines, estimators:
+    for recipes in layers, trainers, pipelines, graphs, estimators:
         for title, thing, x, y in recipes():
             name = "-".join("".join(c if c.isalnum() else " " for c in title.lower()).split())
             path = FOLDER / f"{name}{f'-{len(expected)}' if f'{name}.safetensors' in expected else ''}.safetensors"
@@ -124,7 +139,7 @@ def main():
             except TypeError:  # Sparse input.
                 continue
             save({"model": thing, "x": x, "y": y}, path)
-            if traits(path) <= covered and (recipes is not pipelines or path.name != f"{name}.safetensors"):
+            if traits(path) <= covered and (recipes not in (pipelines, graphs) or path.name != f"{name}.safetensors"):
                 path.unlink()
                 continue
             covered |= traits(path)

@@ -113,7 +113,7 @@ def mutate(description, arrays, chance):
     """Change one setting or one array of the model, and return what was done."""
     names = [name for name in sorted(arrays) if name.startswith("model")]
     if names and chance.random() < 0.5:
-        array = arrays[name := chance.choice(names)]
+        array = np.atleast_1d(arrays[name := chance.choice(names)])
         options = [array[:-1], array[:1], array[:0], array[..., :-1], array[..., :1], array.ravel(), array[None]]
         options += [array.T, array.repeat(9, 0), array.repeat(9, -1), array.ravel()[:1].sum(), array[::-1]]
         options += [array.astype(dtype) for dtype in ("float16", "float64", "int8", "bool")]

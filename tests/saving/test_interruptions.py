@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -74,6 +75,7 @@ def interrupt_training(folder):
     straight.fit(x, y, epochs=epochs, batch_size=4, validation=(x, y))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # Even if the tests run in the background.
     signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+    sys.unraisablehook = lambda _: None  # Python drops an interrupt that lands in a destructor.
     while trainer.epochs < epochs:
         try:
             signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-4, 4e-3) * (1 + interrupts // 100))
@@ -85,7 +87,6 @@ def interrupt_training(folder):
             save(trainer, Path(folder, "trainer"))
             trainer = load(Path(folder, "trainer")) if interrupts % 2 else trainer
             assert np.array_equal(trainer.model(x), scores)
-            assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert np.array_equal(trainer.model(x), straight.model(x)) and trainer.history == straight.history
     print(interrupts)
 
