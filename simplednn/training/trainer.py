@@ -21,7 +21,7 @@ from ..passes import Pass
 from ..saveable import Saveable
 from ..simplemath import batches, checks, random
 from .data import Examples, InMemory, Stream
-from .interrupts import InterruptGuard
+from .interrupts import InterruptGuard, leaving_no_pass
 from .metrics import Metric, Metrics, by_name, for_metric
 from .stopping import EarlyStopping
 
@@ -122,6 +122,7 @@ class Trainer(Saveable):
             scores |= {name: float(metric(targets, predictions)) for name, metric in metrics.items()}
         return scores
 
+    @leaving_no_pass()
     def fit(
         self,
         x: Any,

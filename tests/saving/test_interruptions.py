@@ -16,6 +16,7 @@ from simplednn import Trainer, load, save
 from simplednn.layers import GRU, BatchNorm, Dense, Dropout, Embedding, Sequential
 from simplednn.losses import SoftmaxCrossEntropy
 from simplednn.optimizers import Adam
+from simplednn.passes import Pass, active
 from tests.support import run_python, weights
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX signals")
@@ -94,3 +95,14 @@ def interrupt_training(folder):
 def test_ctrl_c_leaves_a_usable_model_and_a_trainer_that_resumes_exactly(tmp_path):
     code = "import sys; from tests.saving.test_interruptions import interrupt_training as run; run(sys.argv[1])"
     assert int(run_python(code, tmp_path)) >= 5
+
+
+def test_an_interrupt_as_a_pass_ends_does_not_leave_it_current(monkeypatch):
+    def interrupted(self, *error):
+        raise KeyboardInterrupt
+
+    model = Embedding(3, 2)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Pass, "__exit__", interrupted)
+        Trainer(model, SoftmaxCrossEntropy(), Adam()).fit([[0, 1]], [[0, 1]])
+    assert active.get() is None and type(model([[0], [1, 2]])) is list
