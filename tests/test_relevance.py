@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from examples import sum_sign
-from simplednn import Trainer, layers
+from simplednn import Trainer, layers, models
 from simplednn.layers import GRU, LSTM, RAN, Bidirectional, DeltaRNN, Dense, Embedding, Parallel, Sequential, SimpleRNN
 from simplednn.losses import SoftmaxCrossEntropy
 from simplednn.optimizers import Adam
@@ -75,6 +75,7 @@ WITH_RULES = {
     "attention": (lambda: words(layers.AttentionPool(3, 2)), ids(9)),
     "outside keys": (lambda: layers.AttentionPool(3, 2, outside_keys=True), several(vectors(3), vectors(2))),
     "convolution": (lambda: layers.Conv1D(3, 4, 3, "relu", dilation=2), vectors(3)),
+    "shortened": (lambda: Bidirectional(layers.Conv1D(3, 2, 2, padding="valid")), vectors(3)),
     "residual": (lambda: layers.Residual(Dense(3, 3, "tanh")), vectors(3)),
     "one input twice": (lambda: Sequential(Parallel(Dense(3, 2), Dense(3, 2)), layers.Average()), rows(3)),
     "difference": (layers.Difference, several(rows(3), rows(3))),
@@ -212,6 +213,19 @@ def test_integrated_gradients_find_a_sharp_rise_and_warn_of_a_jump():
 
     with pytest.warns(UserWarning, match="may be off by"):
         integrated_gradients(Round(), [[1.0]], [[1.0]])
+
+
+def test_architectures(rng):
+    x = [[1, 2, 3], [4]]
+    bert = Sequential(randomized(models.Bert(9, 4, 1, 2, max_length=5)), layers.MeanPool(), Dense(4, 1))
+    found, top = explain(bert, x), bert(x)
+    next(module for module in bert.modules().values() if isinstance(module, Embedding)).weight.value[:] = 0
+    assert_same(totals(found), top - bert(x), 0.01)  # The positions are still there.
+
+    han, documents = randomized(models.HAN(2, 1, 3)), nested(vectors(2))(rng, LENGTHS)
+    assert_same(totals(explain(han, documents, method="relevance")), han(documents))
+    of_items, of_places = explain(models.PointerNetwork(2, 3), (rng.normal(size=(1, 3, 2)), [[2, 0]]))
+    assert of_items.shape == (1, 3, 2) and of_items.all() and of_places is None
 
 
 def test_equal_ids_in_two_inputs_are_told_apart():

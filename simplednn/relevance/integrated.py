@@ -27,7 +27,8 @@ def integrated_gradients(model: Layer, x: Any, weights: Any, baseline: Any = Non
 
         Rᵢ = (xᵢ − baselineᵢ) ∫ ∂F/∂xᵢ dα        along the line from the baseline (α = 0) to x (α = 1)
 
-    An id's line goes from a vector of zeros to its vector in each `Embedding` that looks it up.
+    An id's line goes from a vector of zeros to its vector in each `Embedding` that looks it up. Other
+    whole numbers among the inputs, such as the places to point at, stay as they are and get None.
 
     Args:
         weights: of the outputs, in the form and shape of `model(x)`.
@@ -53,7 +54,10 @@ def integrated_gradients(model: Layer, x: Any, weights: Any, baseline: Any = Non
     for part in split(batch, min(_ROWS_AT_ONCE, 1 + _NUMBERS_AT_ONCE // width)):
         path.lay(*(take_rows(whole, part) for whole in (batch, start, weights)))
         parts.append(_integrate(path, tolerance))
-    joined = map(np.concatenate, zip(*parts, strict=True))
+    varied = [rows.ndim == 2 or not len(rows) or i in path.looked_up for i, rows in enumerate(members(rows_of(batch)))]
+    if not any(varied):
+        raise ValueError("ids must reach an Embedding as they were given; explain the layers after it instead")
+    joined = (np.concatenate(pieces) if kept else None for kept, *pieces in zip(varied, *parts, strict=True))
     rows = each(lambda given: _stored(given, next(joined)), rows_of(batch))
     return batches.in_form(with_rows(batch, rows), batches.form_of(x))
 
@@ -75,7 +79,7 @@ def _dense(rows: Any) -> np.ndarray:
     return rows.to_dense() if isinstance(rows, SparseNDArray) else rows
 
 
-def _stored(given: Any, values: np.ndarray) -> Any:
+def _stored(given: Any, values: Any) -> Any:
     return given.astype(np.float64).with_data(values) if isinstance(given, SparseNDArray) else values
 
 
@@ -92,6 +96,7 @@ class _Path:
 
     def __init__(self, model: Layer) -> None:
         self.original, self.model = model, steady_copy(model)
+        self.looked_up: set[int | None] = set()  # The places among the inputs of the ids that reach an Embedding.
         for module in self.model, *self.model.modules().values():
             if isinstance(module, Embedding):
                 self._dim(module)
@@ -116,7 +121,7 @@ class _Path:
 
     def lay(self, x: Batch, baseline: Batch, weights: Batch) -> None:
         """Take these examples. It is checked that the line leads to what the model predicts for them."""
-        self.x, self.weights, self.looked_up = x, weights, set[int | None]()
+        self.x, self.weights = x, weights
         self.ends = list(map(_dense, members(rows_of(x))))
         self.starts = list(map(np.zeros_like, self.ends)) if baseline is None else members(rows_of(baseline))
         with Pass(training=False):
@@ -124,8 +129,6 @@ class _Path:
         for ours, theirs in zip(members(rows_of(self._forward(1)[0])), members(rows_of(expected)), strict=True):
             if not np.allclose(ours, theirs, rtol=1e-3, atol=1e-3 * np.abs(theirs).max(initial=0)):
                 raise ValueError("a layer of the model acts differently in training, so its gradients explain nothing")
-        if any(rows.ndim == 1 and len(rows) and i not in self.looked_up for i, rows in enumerate(self.ends)):
-            raise ValueError("ids must reach an Embedding as they were given; explain the layers after it instead")
 
     def _forward(self, alpha: float) -> tuple[Batch, Any]:
         self.alpha = alpha
@@ -190,7 +193,8 @@ def _integrate(path: _Path, tolerance: float) -> list[np.ndarray]:
     while (errors := np.array([part.error for part in pieces]) / scale).sum(axis=0).max(initial=0) > tolerance:
         totals = errors.sum(axis=0)
         if len(pieces) == _MOST_PIECES:
-            warnings.warn(f"integrated gradients may be off by {totals.max():.1%} of an example's total", stacklevel=3)
+            cause = "the model jumps between the baseline and the input, or its backward pass is not its gradient"
+            warnings.warn(f"integrated gradients may be off by {totals.max():.1%} of a total: {cause}", stacklevel=3)
             break
         start, stop, *_ = pieces.pop(errors[:, totals > tolerance].sum(axis=1).argmax())
         middle = (start + stop) / 2

@@ -19,7 +19,6 @@ from ..layers.boundary import admit
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches
 from ..simplemath.batches import Batch
-from ..simplemath.kernels import segments
 from ..simplemath.ragged import rows_of
 from . import recurrent
 from .outputs import read_like_outputs, with_rows
@@ -163,20 +162,18 @@ def _recurrent(layer: Layer, x: Ragged, R: np.ndarray, rule: Rule) -> np.ndarray
 
 @_on_dense_sequences
 def _bidirectional(layer: layers.Bidirectional, x: Ragged, R: np.ndarray, rule: Rule) -> np.ndarray:
-    def mirrored(rows: np.ndarray) -> np.ndarray:
-        return x.with_rows(rows).reversed().values
-
-    a, b = layer.layer(x).values, layer.reverse(x.reversed()).values
+    a, b = layer.layer(x), layer.reverse(x.reversed())
     if layer.output == "final":
-        ends = segments.last_rows(a, x.offsets), segments.last_rows(b, x.offsets)
-        of_ends = _back(layer.merge, ends, R, rule)
-        of_a, of_b = (segments.at_last_rows(np.ascontiguousarray(part), x.offsets) for part in of_ends)
+        of_ends = _back(layer.merge, (_LAST(a), _LAST(b)), R, rule)
+        of_a, of_b = (_back(_LAST, *pair, rule) for pair in zip((a, b), of_ends, strict=True))
     else:
-        of_a, of_mirrored_b = _back(layer.merge, (x.with_rows(a), x.with_rows(mirrored(b))), R, rule)
-        of_b = mirrored(of_mirrored_b)
-    return _back(layer.layer, x, of_a, rule) + mirrored(_back(layer.reverse, x.reversed(), of_b, rule))
+        of_a, of_b = _back(layer.merge, (a, b.reversed()), R, rule)
+        of_b = b.with_rows(of_b).reversed().values
+    behind = x.with_rows(_back(layer.reverse, x.reversed(), of_b, rule))
+    return _back(layer.layer, x, of_a, rule) + behind.reversed().values
 
 
+_LAST = layers.LastPool()
 _RULES: dict[type, Callable[..., Any]] = {
     **dict.fromkeys([layers.Activate, layers.CRF, layers.Dropout], _unchanged),
     layers.Dense: _dense,
