@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from examples import explain_text
 from simplednn.nlp import TextClassifier
 from simplednn.nlp.estimator import NotFittedError
 
@@ -67,3 +68,9 @@ def test_errors(classifier):
             classifier.explain(*arguments)
     with pytest.raises(ValueError, match="method must be"):
         classifier.explain("a", method="lime")
+
+
+def test_deleting_the_best_words_of_real_reviews_changes_predictions(shared):
+    files = [str(shared / f"data/sst2/stsa.binary.{split}.gz") for split in ("train", "dev")]
+    changed = explain_text.main([*files, "--encoders", "bag"])["bag"]
+    assert changed["relevance"] > 3 * changed["random"] > 0
