@@ -183,6 +183,7 @@ def test_any_layout_of_the_same_numbers_gives_the_same(build, rng):
         assert_same(result, results[0])
 
 
+@pytest.mark.long
 def test_results_are_the_same_without_the_compiler():
     code = """
         import numpy as np, simplednn

@@ -13,6 +13,7 @@ from . import checks
 from . import offsets as _offsets
 from .checks import FLOAT32, FLOAT64
 from .kernels import sparse as kernels
+from .kernels.compiled import _keep_freed_memory
 from .kernels.rows import total
 
 _MERGES = np.add, np.subtract, np.multiply, np.divide  # In the order in which `kernels.merge` numbers them.
@@ -30,16 +31,20 @@ def _axis(axis: int) -> int:
     return axis % 2
 
 
-def _order(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The entries' numbers, by row and then by column."""
-    bits = len(rows).bit_length()
-    if shape[0] * shape[1] << bits >= 2**63:
-        return np.lexsort((columns, rows))
-    keys = np.empty(len(rows), np.int64)  # Place and number in one integer, as numpy sorts those many times faster.
-    if not kernels.sort_keys(rows, columns, shape[1], bits, keys):
-        keys.sort()
-    keys &= (1 << bits) - 1
-    return keys
+def _sorted(i: np.ndarray, j: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
+    """The entries by row, and then by column."""
+    number_bits, column_bits = len(i).bit_length(), shape[1].bit_length()
+    if shape[0].bit_length() + column_bits + number_bits > 63:
+        order = np.lexsort((j, i))
+        return i[order], j[order], values[order]
+    keys = np.empty(len(i), np.int64)  # Row, column and number in one integer, which numpy sorts many times faster.
+    if kernels.sort_keys(i, j, 1 << column_bits, number_bits, keys):
+        return i, j, values
+    _keep_freed_memory()  # Or else half the time goes to faulting in pages.
+    keys.sort()
+    values = values.take(keys & (1 << number_bits) - 1)
+    keys >>= number_bits
+    return keys >> column_bits, np.bitwise_and(keys, (1 << column_bits) - 1, out=keys), values
 
 
 def _filled(loop: Any, height: int, most: int, dtype: np.dtype, *arguments: Any) -> tuple[np.ndarray, ...]:
@@ -72,8 +77,8 @@ class SparseNDArray:
         values = np.asarray(checks.numbers("the values", data), checks.float_dtype(dtype), order="C")
         if not i.shape == j.shape == values.shape or i.ndim != 1:
             raise ValueError(f"expected as many rows as columns and values, got {i.shape}, {j.shape}, {values.shape}")
-        i, j, shape = np.ascontiguousarray(i), np.ascontiguousarray(j), (height, width)
-        self._set(shape, *_filled(kernels.collect, height, len(i), values.dtype, i, j, values, _order(i, j, shape)))
+        entries = _sorted(np.ascontiguousarray(i), np.ascontiguousarray(j), values, (height, width))
+        self._set((height, width), *_filled(kernels.collect, height, len(i), values.dtype, *entries))
 
     def _set(self, shape: tuple[int, int], offsets: np.ndarray, columns: np.ndarray, data: np.ndarray) -> Self:
         """Kernels rely on the structure, so it is read-only."""

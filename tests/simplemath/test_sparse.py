@@ -11,7 +11,7 @@ from simplednn.simplemath import SparseBinaryNDArray, SparseNDArray
 entries = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3), st.integers(-2, 2)), max_size=30)
 
 
-@given(entries, st.sampled_from([4, 2**62]))
+@given(entries, st.sampled_from([4, 2**54, 2**62]))
 def test_entries_in_any_order_are_added_up(entries, width):
     expected, (rows, columns, values) = np.zeros((6, 4)), np.array(entries, int).reshape(-1, 3).T
     np.add.at(expected, (rows, columns), values)

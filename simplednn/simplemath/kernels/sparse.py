@@ -26,14 +26,14 @@ def sort_keys(rows: Array, columns: Array, width: int, bits: int, keys: Array) -
 
 
 @kernel()
-def collect(i: Array, j: Array, values: Array, order: Array, offsets: Array, columns: Array, data: Array) -> int:
-    """Entries in the given order, with repeated ones added up and zeros left out."""
+def collect(i: Array, j: Array, values: Array, offsets: Array, columns: Array, data: Array) -> int:
+    """Sorted entries, with repeated ones added up and zeros left out."""
     count = k = 0
-    while k < len(order):
-        row, column, value = i[order[k]], j[order[k]], values[order[k]]
+    while k < len(values):
+        row, column, value = i[k], j[k], values[k]
         k += 1
-        while k < len(order) and j[order[k]] == column and i[order[k]] == row:
-            value += values[order[k]]
+        while k < len(values) and j[k] == column and i[k] == row:
+            value += values[k]
             k += 1
         columns[count], data[count] = column, value
         count += 1 if value != 0 else 0
