@@ -15,7 +15,7 @@ MODULES = [
     *("simplednn.layers", "simplednn.activations", "simplednn.initializers", "simplednn.losses"),
     *("simplednn.optimizers", "simplednn.training", "simplednn.gradcheck", "simplednn.models"),
     *("simplednn.relevance", "simplednn.plots", "simplednn.nlp", "simplednn.simplemath", "simplednn.autodiff"),
-    *("simplednn.sklearn", "simplednn.interop"),
+    *("simplednn.sklearn", "simplednn.interop", "simplednn.interop.dask"),
 ]
 HEAD = """# API reference
 

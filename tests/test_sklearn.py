@@ -238,7 +238,6 @@ def test_random_state_leaves_other_generators_alone(data):
     assert (Dense(2, 2).weight.value == expected).all() and (np.random.get_state()[1] == state).all()
 
 
-@pytest.mark.long
 def test_a_search_in_two_processes_equals_the_serial_one(data):
     pipeline = make_pipeline(StandardScaler(), NeuralClassifier(max_iter=20, random_state=0))
     grid = {"neuralclassifier__dropout": [0, 0.3], "neuralclassifier__solver": ["adam", SGD(0.1)]}

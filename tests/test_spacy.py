@@ -93,25 +93,32 @@ def test_a_saved_pipeline_needs_none_of_the_model_files(pipeline, models, tmp_pa
         assert annotations(copy.pipe(TEXTS)) == expected
 
 
+def declare_entry_point(folder):
+    """As installing the package does, so that the test also runs in a plain clone."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    ((name, target),) = project["entry-points"]["spacy_factories"].items()
+    (record := folder / "simplednn-0.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: simplednn\nVersion: 0\n")
+    (record / "entry_points.txt").write_text(f"[spacy_factories]\n{name} = {target}\n")
+
+
 @pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.long)])
-def test_two_processes_give_the_serial_results(method, pipeline, models, tmp_path):
+def test_a_program_that_imports_only_spacy_gets_the_serial_results_from_two_processes(
+    method, pipeline, models, tmp_path
+):
     nlp = pipeline(*models)
     nlp.to_disk(tmp_path / "pipeline")
+    declare_entry_point(tmp_path)
     script = f"""
-        import multiprocessing, sys, spacy, simplednn.interop.spacy
+        import multiprocessing, sys, spacy
         multiprocessing.set_start_method({method!r})
         nlp = spacy.load(sys.argv[1])
         nlp("Ada saw London. " * 500)  # Our threads are running when the workers start.
         docs = nlp.pipe({TEXTS * 4}, n_process=2, batch_size=3)
         print([([t.tag_ for t in doc], [(s.text, s.label_) for s in doc.ents], doc.cats) for doc in docs])
     """
-    assert run_python(script, tmp_path / "pipeline", OMP_NUM_THREADS=2) == str(annotations(nlp.pipe(TEXTS * 4)))
-
-
-def test_the_entry_point_names_the_factory():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    module, name = project["entry-points"]["spacy_factories"]["simplednn"].split(":")
-    assert module == "simplednn.interop.spacy" and callable(getattr(simplednn.interop.spacy, name))
+    printed = run_python(script, tmp_path / "pipeline", OMP_NUM_THREADS=2, PYTHONPATH=tmp_path)
+    assert printed == str(annotations(nlp.pipe(TEXTS * 4)))
 
 
 def test_mistakes_are_named(pipeline, tmp_path):

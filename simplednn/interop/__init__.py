@@ -1,4 +1,4 @@
-"""Models from PyTorch, to ONNX, and in spaCy (`simplednn.interop.spacy`). Each library is imported when it is used."""
+"""Models from PyTorch and to ONNX. The modules `spacy` and `dask` here import their libraries, and so are left out."""
 
 from .onnx import to_onnx
 from .pytorch import from_torch
