@@ -27,9 +27,10 @@ def main() -> None:
     for name in options.suites or SUITES:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
         print(f"\n### {suite.__doc__.splitlines()[0].rstrip('.')}\n")
-        print("| Workload | simplednn | Share of peak | Fastest peer | Ratio | Must / aim | Other peers |")
-        print("|---|---|---|---|---|---|---|")
-        for row in suite.rows():
+        if hasattr(suite, "rows"):
+            print("| Workload | simplednn | Share of peak | Fastest peer | Ratio | Must / aim | Other peers |")
+            print("|---|---|---|---|---|---|---|")
+        for row in suite.rows() if hasattr(suite, "rows") else ():
             if options.k in row.name:
                 outcome = measure(row)
                 times = {name: f"{name} {duration(seconds)}" for name, seconds in outcome.seconds.items()}

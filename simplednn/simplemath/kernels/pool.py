@@ -31,6 +31,7 @@ from .pointers import (
     words,
 )
 
+_CONTROL_GROUP = Path("/sys/fs/cgroup")
 _MOST_THREADS = 64
 _MOST_BY_DEFAULT = 8  # Small models gain nothing from more.
 _SPINS = 20_000  # How long a thread waits awake: a few hundred microseconds, more than the gaps in a training step.
@@ -126,7 +127,7 @@ def _usable_cpus() -> int:
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for files in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:  # A container's quota, if it has one.
         with contextlib.suppress(OSError, ValueError):
-            quota, period = (int(word) for name in files for word in Path("/sys/fs/cgroup", name).read_text().split())
+            quota, period = (int(word) for name in files for word in (_CONTROL_GROUP / name).read_text().split())
             if quota > 0:
                 cpus = min(cpus, max(1, quota // period))
     return cpus
