@@ -10,6 +10,7 @@ import pytest
 
 from simplednn.nlp import WordVectors, load_vectors, read_csv, read_libsvm, store_vectors
 from simplednn.nlp.files.lines import LONGEST_LINE
+from simplednn.nlp.files.store import SIGNATURE
 from tests.files.samples import SAMPLES
 from tests.support import run_python
 
@@ -50,7 +51,8 @@ def fuzz(folder, rounds):
         else:
             first, second = (got, got.vectors) if isinstance(got, WordVectors) else got
             assert len(first) == len(second), content
-            assert not isinstance(second, np.ndarray) or np.isfinite(second).all(), content
+            parsed = isinstance(second, np.ndarray) and not clean.startswith(SIGNATURE)  # A store is only mapped.
+            assert not parsed or np.isfinite(second).all(), content
     assert 0 < refused < len(samples) * rounds
 
 
