@@ -93,7 +93,8 @@ class CRF(Layer):
         top = moves.max()  # Taken off every move so that none overflows, and given back to log Z.
         moves -= top
         found = Expectations(np.zeros(len(lengths)), np.zeros_like(scores), np.zeros_like(moves))
-        tables = [offsets, moves, np.exp(moves), *np.zeros((3, *scores.shape))]
+        alpha, shares, sums = np.zeros((3, *scores.shape))
+        tables = offsets, moves, np.exp(moves), alpha, shares, sums
         with np.errstate(invalid="ignore"):  # A sequence without a path shows in its log Z.
             chains.sum_paths(scores, *tables, found.log_z)
             chains.share_out(weights, *tables, found.marginals, found.counts)
