@@ -12,8 +12,9 @@ from numpy.typing import DTypeLike
 from ..optimizers import NonFiniteError, Optimizer
 from ..simplemath import checks, random
 from . import views
-from .plan import Plan, Slots
+from .plan import Plan
 from .recorder import Recorder
+from .steps import KEEP, Slots
 from .values import PLACEHOLDER, VARIABLE, Value
 
 Feeds = Mapping[Any, Any] | None
@@ -57,7 +58,7 @@ class Graph(Recorder):
         return plan
 
     def _fed(self, plan: Plan, feeds: Feeds) -> list[np.ndarray]:
-        if not isinstance(feeds, dict | Mapping | None):
+        if type(feeds) is not dict and not isinstance(feeds, Mapping | None):
             raise TypeError(f"expected the feeds as a dict of arrays by name, got a {type(feeds).__name__}")
         arrays = {}
         for name, array in (feeds or {}).items():
@@ -87,15 +88,14 @@ class Graph(Recorder):
         return values
 
     @np.errstate(all="ignore")
-    def _differentiate(self, feeds: Feeds, losses: tuple[Value, ...], targets: Iterable[Value]) -> tuple[Slots, Any]:
-        """The arrays of the losses, and the gradient of each target that they depend on."""
+    def _differentiate(self, feeds: Feeds, losses: tuple[Value, ...], targets: Sequence[Value]) -> tuple[Slots, Any]:
+        """The arrays of the losses, and the gradient of each target: None if they do not depend on it."""
         if not losses:
             raise ValueError("the graph has no loss: call set_loss(value) first")
         plan = self.plan(losses)
         slots = plan.forward(self._fed(plan, feeds), keep=True)
-        results, reached = plan.results(slots), {value: plan.slot[value] for value in targets if value in plan.slot}
-        found = plan.backward(slots, [np.ones(z.shape, z.dtype) for z in results], tuple(reached.values()))
-        return results, {value: g for value, g in zip(reached, found, strict=True) if g is not None}
+        results, wanted = plan.results(slots), tuple([plan.slot.get(value, KEEP) for value in targets])
+        return results, plan.backward(slots, [np.ones_like(z) if z.ndim else z.dtype.type(1) for z in results], wanted)
 
     def gradients(self, feeds: Feeds = None, wrt: Names | None = None, loss: Names | None = None) -> dict[str, Any]:
         """The gradient of the loss by name.
@@ -107,19 +107,24 @@ class Graph(Recorder):
         losses = self.losses if loss is None else self._floats(self._listed(loss), "be a loss")
         targets = self._variables() if wrt is None else self._floats(self._listed(wrt), "have a gradient")
         found = self._differentiate(feeds, losses, targets)[1]
-        return {x.name: np.array(found[x]) if x in found else self._zeros(x, feeds) for x in targets}
+        return {
+            x.name: self._zeros(x, feeds) if g is None else np.array(g) for x, g in zip(targets, found, strict=True)
+        }
 
     def _zeros(self, value: Value, feeds: Feeds) -> np.ndarray:
         return np.zeros(value.eval(feeds).shape if None in value.shape else value.shape, value.dtype)
 
     def _variables(self) -> Sequence[Value]:
-        return [value for value in self.values.values() if value.op == VARIABLE]
+        if VARIABLE not in self._plans:
+            self._plans[VARIABLE] = [value for value in self.values.values() if value.op == VARIABLE]
+        return self._plans[VARIABLE]
 
     def step(self, optimizer: Optimizer, feeds: Feeds = None) -> float:
         """One update of the variables. Returns the loss before it."""
         trained = [value for value in self._variables() if not value.stored.frozen]
-        results, found = self._differentiate(feeds, self.losses, trained)
-        if not any(value in self.plan(self.losses).slot for value in trained):
+        results, gradients = self._differentiate(feeds, self.losses, trained)
+        found = {value: g for value, g in zip(trained, gradients, strict=True) if g is not None}
+        if not found and not any(value in self.plan(self.losses).slot for value in trained):
             raise ValueError("the graph has nothing to train: its loss needs no variable, or only frozen ones")
         if not math.isfinite(loss := sum(float(z.sum()) for z in results)):
             raise NonFiniteError(f"the loss is {loss}; check the feeds, or try a lower learning rate")

@@ -34,7 +34,7 @@ def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tu
     def run(sizes: Iterator[int]) -> Any:
         arrays = [np.zeros([next(sizes) if n is None else n for n in x.shape], x.dtype) for x in given]
         stand_ins = {name: _setting(name, array) for name, array in zip(late, arrays[len(inputs) :], strict=True)}
-        return entry.function(*arrays[: len(inputs)], **entry.seeded(settings | stand_ins, np.random.default_rng))
+        return entry.function(*arrays[: len(inputs)], **settings | stand_ins)
 
     given, numbers = [*inputs, *late.values()], [n for setting in settings.values() for n in _numbers(setting)]
     n_open = sum(x.shape.count(None) for x in given)
@@ -57,7 +57,7 @@ def _setting(name: str, zeros: np.ndarray) -> np.ndarray:
     """A harmless value for a setting that is only known at run time."""
     if name in ("axis", "axes"):
         return np.arange(zeros.size).reshape(zeros.shape)
-    return zeros if name in ("indices", "key", "eps") else np.ones_like(zeros)
+    return (zeros if name in ("indices", "key", "eps") else np.ones_like(zeros))[()]
 
 
 def _numbers(setting: Any) -> list[int]:

@@ -47,6 +47,7 @@ class Recorder(Module):
         self.forget_plans()
 
     def forget_plans(self) -> None:
+        """Called when the variables or constants change. Models that hold the graph see it as an edit."""
         self._plans: dict[Any, Any] = {}
 
     def _members(self) -> Iterable[tuple[Any, Any]]:
@@ -139,7 +140,8 @@ class Recorder(Module):
     def _source(self, value: Value, name: str | None, stored: Any = None) -> Value:
         """Wherever it was made, it belongs to no branch or loop."""
         self.add(value, name).block, value.stored = 0, stored
-        note_edit()
+        if value.op == VARIABLE:
+            self.forget_plans()
         return value
 
     # What ops, `cond` and `while_loop` call.
@@ -176,6 +178,7 @@ class Recorder(Module):
             yield name
         except FAULTS as error:
             self.values = {key: value for key, value in self.values.items() if value.number <= before}
+            self.forget_plans()
             raise blamed(f"{op} at node {self._scope + name!r}", error).with_traceback(error.__traceback__) from None
 
     def record(self, entry: ops.Entry, inputs: Sequence[Any], settings: dict[str, Any], out: Any) -> Value:
@@ -199,8 +202,12 @@ class Recorder(Module):
     def _setting(self, name: str, setting: Any) -> Any:
         if type(setting) is Value:
             return self.as_value(setting)
+        if name == "rng" and setting is None:
+            return self.add(Value("seed", (), np.dtype(np.int64)))
+        if name == "rng" and isinstance(setting, np.random.Generator):
+            raise TypeError("a graph keeps no generator: leave rng out for new draws in each run, or give a seed")
         if name == "dtype" and setting is not None:
             return np.dtype(setting)
         if isinstance(setting, tuple | list) and any(type(part) is Value for part in setting):
             raise TypeError(f"expected {name} to be one value or to hold none; `take` indexes with a value")
-        return setting if name == "rng" else copy.deepcopy(setting)
+        return copy.deepcopy(setting)

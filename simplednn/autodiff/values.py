@@ -51,8 +51,7 @@ class Value(Symbolic, NDArrayOperatorsMixin, Saveable):
     def __repr__(self) -> str:
         return f"<{self.op} {self.name!r}: {self.dtype} {self.shape}>"
 
-    def __hash__(self) -> int:  # `==` is an op.
-        return id(self)
+    __hash__ = object.__hash__  # Although `==` is an op.
 
     @property
     def needs(self) -> list[Value]:
@@ -104,7 +103,8 @@ class Value(Symbolic, NDArrayOperatorsMixin, Saveable):
 
     def fitted(self, given: Any) -> np.ndarray:
         """An array for this value, checked against its shape and converted to its dtype."""
-        array = checks.numbers(f"the array for {self.name!r}", given)
+        usual = type(given) is np.ndarray and given.dtype is self.dtype
+        array = given if usual else checks.numbers(f"the array for {self.name!r}", given)
         if array.shape != self.shape and not fits(array.shape, self.shape):
             raise ValueError(f"{self.op} {self.name!r}: expected shape {self.shape}, got {array.shape}")
         if array.dtype == self.dtype:

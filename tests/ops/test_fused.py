@@ -24,6 +24,7 @@ def compare(monkeypatch):
     def check(name, *inputs, **settings):
         ours = passes(name, inputs, settings)
         with monkeypatch.context() as patch:
+            patch.setattr(fused, "PRECISIONS", set())
             patch.setattr(fused, "SMALL", np.inf)
             plain = passes(name, inputs, settings)
         tolerance = 2e-4 if inputs[0].dtype == np.float32 else 1e-10
@@ -61,7 +62,7 @@ def test_every_layout(shape, compare, rng):
 
 @pytest.mark.parametrize("name", [*ACTIVATIONS, *[f"{name}_derivative" for name in ACTIVATIONS], "softplus"])
 def test_activations(name, compare, rng):
-    x = rng.normal(size=(50, 60)) * 3
+    x = rng.normal(size=(70, 60)) * 3
     x[0, :7] = 0, 1, -1, 800, -800, np.inf, np.nan
     compare(name, x)
     compare(name, x.T)
@@ -69,7 +70,7 @@ def test_activations(name, compare, rng):
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_losses(name, compare, rng):
-    p, t = values(name, (2, 70, 35), rng).astype(np.float32)
+    p, t = values(name, (2, 70, 65), rng).astype(np.float32)
     mask = rng.integers(2, size=(70, 1))
     compare(name, p, t)
     p[mask[:, 0] == 0] = np.nan
@@ -87,7 +88,7 @@ def test_weights_and_a_mask_for_each_output(compare, rng):
 
 
 def test_conditions(compare, rng):
-    x = rng.integers(-3, 4, size=(50, 60)).astype(np.float32)
+    x = rng.integers(-3, 4, size=(70, 60)).astype(np.float32)
     x[0, :3] = np.nan, np.inf, -np.inf
     for name in TESTS:
         cond = ops.Condition(name, 1, eps=1)

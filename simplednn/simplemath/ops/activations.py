@@ -13,20 +13,19 @@ STRICT = Kind.TRANSFORM_STRICT
 
 
 def activation(name: str, kind: Kind, definition: str, formula: Any, slope: Any, nd4j: str) -> None:
-    """An op from two formulas of x and the settings: the function, and its derivative (None if that is zero)."""
+    """An op from two formulas of x and perhaps α: the function, and its derivative (None if that is zero)."""
 
     def forward(x: Any, **settings: float) -> Any:
-        return fused.each(formula, x, settings=[float(value) for value in settings.values()])
+        return fused.each(formula, x, settings=[*map(float, settings.values())])
 
     def chained(x: Any, g: Any, *settings: float) -> Any:
         return g * slope(x, *settings)
 
     def backward(g: Any, z: Any, x: Any, **settings: float) -> Any:
-        return fused.each(chained, x, g, settings=[float(value) for value in settings.values()])
+        return fused.each(chained, x, g, settings=[*map(float, settings.values())])
 
-    Entry(
-        name, kind, definition, forward, slope and backward, nd4j=nd4j, floats=True, parameters=parameters_of(formula)
-    )
+    own = parameters_of(formula)
+    Entry(name, kind, definition, forward, slope and backward, nd4j=nd4j, floats=True, parameters=own)
 
 
 def _leaky_relu_slope(x: Any, alpha: float = 0.01) -> Any:
@@ -90,17 +89,20 @@ def _share(x: Any, top: Any, scale: Any) -> Any:
 
 def _softmax(x: Any, axis: int = -1) -> Any:
     axis = one_axis(axis, x.ndim)
+    if not x.size:
+        return x.copy()
+    if axis == x.ndim - 1 and not x.flags.fnc:
+        return fused.by_row(formulas.softmax, x.reshape(-1, x.shape[-1])).reshape(x.shape)
     if x.size < fused.SMALL:
-        return formulas.softmax(x, axis) if x.size else x.copy()
-    if axis == x.ndim - 1 and x.flags.c_contiguous:
-        return fused.by_row(formulas.softmax, x)
+        return formulas.softmax(x, axis)
     top = fused.total(fused.itself, (axis,), x, how=np.maximum)
     return fused.each(_share, x, top, 1 / fused.total(shifted_exp, (axis,), x, top))
 
 
 def _softmax_backward(g: Any, z: Any, x: Any, axis: int) -> Any:
-    if (axis := one_axis(axis, x.ndim)) == x.ndim - 1:
-        return fused.by_row(formulas.softmax_backward, z, g)
+    if (axis := one_axis(axis, x.ndim)) == x.ndim - 1 and x.size:
+        rows = [y.reshape(-1, x.shape[-1]) for y in (z, g)]
+        return fused.by_row(formulas.softmax_backward, *rows).reshape(x.shape)
     return formulas.softmax_backward(z, g, axis)
 
 

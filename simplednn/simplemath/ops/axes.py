@@ -32,11 +32,13 @@ def listed_axes(axis: Any, ndim: int) -> Axes:
 
 def read_axes(axis: Any, ndim: int) -> Axes:
     """In ascending order. None means all."""
+    if type(axis) is int:
+        return (normalize_axis_index(axis, ndim),)
     return tuple(range(ndim) if axis is None else sorted(listed_axes(axis, ndim)))
 
 
 def one_axis(axis: Any, ndim: int) -> int:
-    numbers = whole_numbers("axis", axis)
+    numbers = [axis] if type(axis) is int else whole_numbers("axis", axis)
     if len(numbers) != 1:
         raise ValueError(f"expected one axis, got {axis}")
     return normalize_axis_index(numbers[0], ndim)
@@ -80,24 +82,23 @@ def reduction(
     accumulates = after.pop("dtype", False) is None
 
     def forward(*inputs: Any, axis: Any, keepdims: bool, dtype: Any, **settings: Any) -> Any:
-        shape = _joint_shape(inputs)
-        axes = read_axes(axis, len(shape))
-        if inputs[0].shape != shape:
+        if inputs[0].shape != inputs[-1].shape:
             inputs = np.broadcast_arrays(*inputs)
+        axes = read_axes(axis, inputs[0].ndim)
         if accumulates:
             settings["dtype"] = dtype
         elif dtype is not None and inputs[0].dtype.kind == np.dtype(dtype).kind == "f":
             inputs = tuple([x.astype(np.promote_types(x.dtype, dtype), copy=False) for x in inputs])
         z = function(*inputs, axes=axes, **settings)
         z = z if keepdims else z.squeeze(axes)
-        return (z if dtype is None else z.astype(dtype, copy=False))[()]
+        z = z if dtype is None else z.astype(dtype, copy=False)
+        return z if z.ndim else z[()]
 
     def around(gradient: Callable[..., Any]) -> Callable[..., Any]:
         def backward(g: Any, z: Any, *inputs: Any, axis: Any, keepdims: bool, dtype: Any, **settings: Any) -> Any:
-            shape = _joint_shape(inputs)
-            axes = read_axes(axis, len(shape))
-            if any(x.shape != shape for x in inputs):
+            if inputs[0].shape != inputs[-1].shape:
                 inputs = np.broadcast_arrays(*inputs)
+            shape, axes = inputs[0].shape, read_axes(axis, inputs[0].ndim)
             if dtype is not None:  # Ties are found by comparing with the result, so it must not have been rounded.
                 z = function(*inputs, axes=axes, **settings)
             kept = kept_shape(shape, axes)
@@ -108,8 +109,3 @@ def reduction(
 
     parameters = before | {"axis": None, "keepdims": False, "dtype": None} | after
     Entry(name, kind, definition, forward, *[g and around(g) for g in gradients], parameters=parameters, **rest)
-
-
-def _joint_shape(inputs: Any) -> Axes:
-    x, y = inputs[0], inputs[-1]
-    return x.shape if x.shape == y.shape else np.broadcast_shapes(x.shape, y.shape)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import enum
+import functools
 import inspect
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -86,6 +87,8 @@ class Entry:
         self.floats = kind in _FLOAT_KINDS if floats is None else floats
         self.parameters = parameters or parameters_of(function)
         self.inputs = list(inputs or list(self.parameters)[: len(gradients)])
+        self._defaults = {name: value for name, value in self.parameters.items() if value is not REQUIRED}
+        self._after_inputs = None if inputs else self.parameters.keys() - self.inputs  # The usual call is quickest.
         CATALOGUE[name] = self
 
     def __repr__(self) -> str:
@@ -100,15 +103,17 @@ class Entry:
         return inspect.Signature([inspect.Parameter(name, kind, default=default) for name, default in named])
 
     def __call__(self, *arguments: Any, out: Any = None, **named: Any) -> Any:
-        if len(arguments) == len(self.parameters) + 1 and out is None:
-            arguments, out = arguments[:-1], arguments[-1]
-        inputs, settings = self.bind(arguments, named)
-        for value in *inputs, *settings.values():
+        settings = self._defaults | named
+        if len(arguments) != len(self.inputs) or settings.keys() != self._after_inputs:
+            if len(arguments) == len(self.parameters) + 1 and out is None:
+                arguments, out = arguments[:-1], arguments[-1]
+            arguments, settings = self.bind(arguments, named)
+        for value in *arguments, *settings.values():
             if isinstance(value, Symbolic):
-                return value.graph.record(self, inputs, settings, out)
-        return self.run(self.read(inputs), self.seeded(settings), out)
+                return value.graph.record(self, arguments, settings, out)
+        return self.run(self.read(arguments), self.seeded(settings) if "rng" in settings else settings, out)
 
-    def bind(self, arguments: Sequence[Any], named: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    def bind(self, arguments: Sequence[Any], named: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         """The inputs, and every setting by name."""
         given = dict(zip(self.parameters, arguments, strict=False), **named)
         settings = self.parameters | given
@@ -119,14 +124,18 @@ class Entry:
             raise TypeError(f"expected {self.name}{self.__signature__}, got {faults[0]}")
         return [settings.pop(name) for name in self.inputs], settings
 
-    def read(self, inputs: Sequence[Any]) -> list[np.ndarray]:
+    def read(self, inputs: Sequence[Any]) -> Sequence[np.ndarray]:
         """The inputs as arrays."""
+        for x in inputs:
+            if type(x) is not np.ndarray or x.dtype.kind != "f":
+                return self._converted(inputs)
+        return inputs
+
+    def _converted(self, inputs: Sequence[Any]) -> list[np.ndarray]:
         try:
             arrays = [checks.numbers(name, x) for name, x in zip(self.inputs, inputs, strict=True)]
         except FAULTS as error:
             raise blamed(self.name, error) from None
-        if len(arrays) == 1 and arrays[0].dtype.kind == "f":
-            return arrays
         dtypes = self.dtypes([x if is_number(x) else array.dtype for x, array in zip(inputs, arrays, strict=True)])
         with np.errstate(over="ignore"):
             return [array.astype(dtype, copy=False) for array, dtype in zip(arrays, dtypes, strict=True)]
@@ -139,11 +148,11 @@ class Entry:
             return [common if is_number(x) or x.kind != "f" else x for x in given]
         return [_holding(x, np.result_type(x, *given[-2:])) if is_number(x) else x for x in given]
 
-    def seeded(self, settings: dict[str, Any], default: Any = random.generator) -> dict[str, Any]:
+    def seeded(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The settings with a random op's generator replaced by a seed, from which backward repeats the draw."""
-        if self.kind is not Kind.RANDOM or not isinstance(settings["rng"], np.random.Generator | None):
+        if not isinstance(settings.get("rng", 0), np.random.Generator | None):
             return settings
-        return settings | {"rng": int((settings["rng"] or default()).integers(2**63))}
+        return settings | {"rng": int((settings["rng"] or random.generator()).integers(2**63))}
 
     @np.errstate(all="ignore")
     def run(self, inputs: Sequence[np.ndarray], settings: dict[str, Any], out: Any = None) -> Any:
@@ -199,12 +208,15 @@ def blamed(culprit: str, error: Exception) -> Exception:
     return (TypeError if isinstance(error, TypeError) else ValueError)(f"{culprit}: {str(error).strip()}")
 
 
+@functools.lru_cache(1024)
+def _stretched(shape: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    return tuple([axis for axis, size in enumerate((1,) * (ndim - len(shape)) + shape) if size == 1])
+
+
 def summed_like(gradient: Any, x: Any) -> Any:
     """A gradient, summed over the axes along which x was broadcast."""
     if gradient.shape != x.shape:
-        extra = gradient.ndim - x.ndim
-        axes = [*range(extra), *[extra + axis for axis, size in enumerate(x.shape) if size == 1]]
-        gradient = np.add.reduce(gradient, tuple(axes)).reshape(x.shape)
+        gradient = np.add.reduce(gradient, _stretched(x.shape, gradient.ndim)).reshape(x.shape)
     return gradient if gradient.dtype is x.dtype else gradient.astype(x.dtype, copy=False)
 
 

@@ -95,7 +95,7 @@ class Op:
         else:
             self.settings.update(zip(names, values, strict=True))
 
-    def _read(self) -> list[np.ndarray]:
+    def _read(self) -> Sequence[np.ndarray]:
         if any(x is None for x in self.inputs):
             raise ValueError(f"{self.name}: an input is not set")
         return self.entry.read(self.inputs)
@@ -107,7 +107,7 @@ class Op:
     def forward(self) -> Any:
         """`run`, to be followed by `backward`. Until then no op's `out` may overwrite the inputs or the result."""
         inputs, self._used = self._read(), dict(self.entry.seeded(self.settings))
-        self.kept = inputs
+        self.kept = list(inputs)
         if any(self.entry.gradients):
             awaiting_backward.add(self)
         try:

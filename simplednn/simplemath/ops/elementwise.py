@@ -113,4 +113,4 @@ def choice(name: str, definition: str, test: Any, nd4j: str = "") -> None:
     Entry(name, Kind.CUSTOM, definition, lambda c, a, b: fused.where(test(c), a, b), None, *gradients, nd4j=nd4j)
 
 
-choice("where", "a where c ≠ 0, else b", lambda c: c.astype(bool, copy=False))
+choice("where", "a where c ≠ 0, else b", lambda c: c if c.dtype == bool else c != 0)

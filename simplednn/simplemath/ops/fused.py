@@ -1,7 +1,7 @@
 """Runs a numpy formula over arrays of any rank in one pass, by viewing them as the rows that `compiled` takes.
 
-Arrays that are small, strided, or not float32 or float64 go through the same formula as plain numpy. Formulas are
-compiled once for each function object, so they must be defined once, not made anew in each call.
+Where that is not possible or does not pay, the same formula runs as plain numpy. A formula is compiled once for each
+function object, so it must be defined once, not made anew in each call.
 """
 
 import functools
@@ -15,28 +15,41 @@ from ..checks import FLOAT32, FLOAT64
 from ..kernels import compiled, masks
 
 Formula = Callable[..., Any]
-SMALL = 2048  # Below so many elements, numpy's temporaries cost less than setting up a fused loop.
+PRECISIONS = {FLOAT32, FLOAT64}
+SMALL = 4096  # Below so many elements, numpy's temporaries cost less than arranging a fused sum.
+_NARROW = 256  # Each new width is traced anew, in a millisecond. Up to this one they are few enough.
 _PIECE = 4096  # One long sum is cut into rows of this width: threads can share them, and less is lost to rounding.
-_FOLD, _WIDE = 16, 256  # A sum down the columns adds 16 rows at a time, each made at least 256 wide.
+_FOLD = 8  # A sum down the columns adds so many rows at a time.
 
 
 def itself(x: Any) -> Any:
     return x
 
 
-def repays(*arrays: Any) -> bool:
-    """Whether arrays that broadcast to the first are worth a fused loop."""
-    x = arrays[0]
-    if x.size < SMALL or x.dtype not in (FLOAT32, FLOAT64) or not x.flags.c_contiguous:
-        return False
-    return all(y.dtype == x.dtype and (y.shape == x.shape or np.broadcast(x, y).shape == x.shape) for y in arrays[1:])
+def _alike(x: Any, others: Sequence[Any]) -> bool:
+    """Whether the others have x's precision and broadcast to it."""
+    for y in others:
+        if y.dtype != x.dtype or (y.shape != x.shape and np.broadcast(x, y).shape != x.shape):
+            return False
+    return x.dtype in PRECISIONS
 
 
-def _matrices(arrays: Sequence[Any], width: int) -> list[np.ndarray]:
-    """The arrays, broadcast to the first, as rows. What is the same along each row stays one column."""
-    shape = arrays[0].shape
-    views = [(x if x.shape == shape else np.broadcast_to(x, shape)).reshape(-1, width) for x in arrays]
-    return [x if x.strides[1] else x[:, :1] for x in views]
+def repays(x: Any, *others: Any) -> bool:
+    return x.size >= SMALL and x.flags.c_contiguous and _alike(x, others)
+
+
+def _spread(y: Any, shape: tuple[int, ...]) -> Any:
+    return y if y.shape == shape else np.broadcast_to(y, shape)
+
+
+def _rows(y: Any, shape: tuple[int, ...], width: int) -> np.ndarray:
+    """y, broadcast to the shape, as rows. What is the same along each row stays one column."""
+    if y.shape == shape:
+        return y.reshape(-1, width)
+    if y.shape == (*shape[:-1], 1) and width == shape[-1]:
+        return y.reshape(-1, 1)
+    rows = np.broadcast_to(y, shape).reshape(-1, width)
+    return rows if rows.strides[1] else rows[:, :1]
 
 
 @functools.cache
@@ -44,50 +57,58 @@ def _compiled(formula: Formula, rows: int) -> Formula:
     return compiled(rows)(formula)
 
 
-def each(formula: Formula, *arrays: Any, settings: Sequence[float] = ()) -> Any:
-    """An element-wise `formula(*arrays, *settings)`."""
-    x = arrays[0]
-    if x.ndim > 1 and x.flags.fnc and all(y.ndim == x.ndim for y in arrays):
-        return each(formula, *[y.T for y in arrays], settings=settings).T
-    if not repays(*arrays):
-        return formula(*arrays, *settings)
-    width = 1 if all(y.shape == x.shape for y in arrays) else x.shape[-1]
-    return _compiled(formula, len(arrays))(*_matrices(arrays, width), *settings).reshape(x.shape)
+def each(formula: Formula, x: Any, *others: Any, settings: Sequence[float] = ()) -> Any:
+    """An element-wise `formula(x, *others, *settings)`, where the others share one shape of x's rank."""
+    if not (x.ndim and x.size and _alike(x, others)):
+        return formula(x, *others, *settings)
+    if x.size < SMALL and x.ndim == 2 and x.shape[1] <= _NARROW and (not others or others[0].shape == x.shape):
+        return _compiled(formula, 1 + len(others))(x, *others, *settings)  # Small matrices are rows as they are.
+    if x.flags.fnc:
+        return each(formula, x.T, *[y.T for y in others], settings=settings).T
+    shape, width = x.shape, 1 if x.size % 8 else 8
+    for y in others:
+        width = width if y.shape == shape else shape[-1]
+    rows = [_rows(y, shape, width) for y in others]
+    return _compiled(formula, 1 + len(rows))(x.reshape(-1, width), *rows, *settings).reshape(shape)
 
 
-def by_row(formula: Formula, *arrays: Any, settings: Sequence[Any] = ()) -> Any:
-    """A formula over the last axis."""
-    x = arrays[0]
-    if not repays(*arrays):
-        return formula(*arrays, *settings)
-    return _compiled(formula, len(arrays))(*_matrices(arrays, x.shape[-1]), *settings).reshape(*x.shape[:-1], -1)
+def by_row(formula: Formula, x: np.ndarray, *others: np.ndarray, settings: Sequence[float] = ()) -> np.ndarray:
+    """A formula over the rows of matrices. The others have x's dtype and broadcast to it."""
+    n, width = x.shape
+    if not x.size or x.dtype not in PRECISIONS or (width > _NARROW and x.size < SMALL):
+        return formula(x, *others, *settings)
+    rows = [y if len(y) == n else np.broadcast_to(y, (n, y.shape[1])) for y in others]
+    return _compiled(formula, 1 + len(rows))(x, *rows, *settings)
 
 
-def total(term: Formula, axes: tuple[int, ...], *arrays: Any, settings: Sequence[float] = (), how: Any = np.add) -> Any:
-    """The sum of an element-wise term over some axes, which stay with size 1. Several terms give several sums.
+def total(
+    term: Formula, axes: tuple[int, ...], x: Any, *others: Any, settings: Sequence[float] = (), how: Any = np.add
+) -> Any:
+    """The sum of `term(x, *others, *settings)` over some axes, which stay with size 1. Several terms give several sums.
 
     Args:
         axes: in ascending order.
+        others: of x's rank, and broadcasting to it.
         how: np.add or np.maximum.
     """
-    x = arrays[0]
-    if x.ndim > 1 and x.flags.fnc and all(y.ndim == x.ndim for y in arrays):
+    shape = x.shape
+    if x.size >= SMALL and x.flags.fnc:
         axes = tuple([x.ndim - 1 - axis for axis in axes[::-1]])
-        sums = total(term, axes, *[y.T for y in arrays], settings=settings, how=how)
+        sums = total(term, axes, x.T, *[y.T for y in others], settings=settings, how=how)
         return tuple([part.T for part in sums]) if type(sums) is tuple else sums.T
-    if axes and axes[-1] - axes[0] == len(axes) - 1 and repays(*arrays):
-        outer, inner = math.prod(x.shape[: axes[0]]), math.prod(x.shape[axes[-1] + 1 :])
-        shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
-        blocks = [(y if y.shape == x.shape else np.broadcast_to(y, x.shape)).reshape(outer, -1, inner) for y in arrays]
-        if outer > 1 and inner == 1:
-            sums = _reducer(term, len(arrays), how, True)(*_matrices(blocks, x.size // outer), *settings)
-        else:
-            sums = _down_columns(term, blocks, settings, how)
-        return tuple([part.reshape(shape) for part in sums]) if len(sums) > 1 else sums[0].reshape(shape)
-    terms = term(*(arrays if all(y.shape == x.shape for y in arrays) else np.broadcast_arrays(*arrays)), *settings)
-    if type(terms) is tuple:
-        return tuple([how.reduce(part, axes, keepdims=True) for part in terms])
-    return how.reduce(terms, axes, keepdims=True)
+    if not (axes and axes[-1] - axes[0] == len(axes) - 1 and repays(x, *others)):
+        terms = term(x, *others, *settings)
+        if type(terms) is tuple:
+            return tuple([how.reduce(_spread(part, shape), axes, keepdims=True) for part in terms])
+        return how.reduce(terms, axes, keepdims=True)
+    before, after = shape[: axes[0]], shape[axes[-1] + 1 :]
+    outer, inner, kept = math.prod(before), math.prod(after), before + (1,) * len(axes) + after
+    if outer > 1 and inner == 1:
+        rows = [_rows(y, shape, x.size // outer) for y in (x, *others)]
+        sums = _reducer(term, len(rows), how, True)(*rows, *settings)
+    else:
+        sums = _down_columns(term, [_spread(y, shape).reshape(outer, -1, inner) for y in (x, *others)], settings, how)
+    return tuple([part.reshape(kept) for part in sums]) if len(sums) > 1 else sums[0].reshape(kept)
 
 
 def _several(terms: Any) -> tuple[Any, ...]:
@@ -97,27 +118,31 @@ def _several(terms: Any) -> tuple[Any, ...]:
 def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[float], how: Any) -> list[np.ndarray]:
     """Reduce (outer, n, inner) along n. Groups of rows are reduced in a fused loop, and what is left by numpy."""
     outer, n, inner = blocks[0].shape
-    group = _PIECE if inner == 1 else min(_FOLD * -(-_WIDE // inner), n - n % _FOLD)
+    group = _PIECE if inner == 1 else min(_FOLD * -(-_NARROW // inner), n - n % _FOLD)  # Narrow rows are joined.
     whole = n - n % group if group else 0
-    parts = []
-    if whole < n:
-        parts.append([how.reduce(part, 1) for part in _several(term(*[x[:, whole:] for x in blocks], *settings))])
+    sums = []
     if whole:
-        reducer, rows = _reducer(term, len(blocks), how, inner == 1), whole // group
-        if outer > 1 and n * inner >= 16 * SMALL:  # Block by block, nothing has to be copied.
+        reducer = _reducer(term, len(blocks), how, inner == 1)
+        if outer > 1 and n * inner >= 8 * SMALL:  # Block by block, nothing has to be copied.
             found = [reducer(*[_grouped(x[i : i + 1, :whole], group) for x in blocks], *settings) for i in range(outer)]
-            sums = [np.stack(part) for part in zip(*found, strict=True)]
+            parts = [np.stack(part) for part in zip(*found, strict=True)]
         else:
-            sums = reducer(*[_grouped(x[:, :whole], group) for x in blocks], *settings)
-        parts.append([how.reduce(how.reduce(s.reshape(outer, rows, -1), 1).reshape(outer, -1, inner), 1) for s in sums])
-    return [functools.reduce(how, pair) for pair in zip(*parts, strict=True)]
+            parts = reducer(*[_grouped(x[:, :whole], group) for x in blocks], *settings)
+        sums = [how.reduce(part.reshape(outer, whole // group, -1), 1) for part in parts]
+        if sums[0].shape[1] > inner:
+            sums = [how.reduce(part.reshape(outer, -1, inner), 1) for part in sums]
+    if whole < n:
+        rest = [how.reduce(part, 1) for part in _several(term(*[x[:, whole:] for x in blocks], *settings))]
+        sums = list(map(how, sums, rest)) if whole else rest
+    return sums
 
 
 def _grouped(block: np.ndarray, group: int) -> np.ndarray:
     """A row for each group of rows. One that repeats is laid out only once."""
     outer, n, inner = block.shape
     if outer == 1 and not block.strides[1]:
-        return np.broadcast_to(block[0, :group].flatten(), (n // group, group * inner))
+        row = block[0, :group].flatten()
+        return np.ndarray((n // group, len(row)), row.dtype, row, strides=(0, row.itemsize))
     return block.reshape(-1, group * inner)
 
 
@@ -125,7 +150,7 @@ def _grouped(block: np.ndarray, group: int) -> np.ndarray:
 def _reducer(term: Formula, rows: int, how: Any, along_rows: bool) -> Formula:
     @compiled(rows)
     def reduce(x: Any, *others: Any) -> Any:
-        widened = [np.zeros_like(x) for _ in others[: rows - 1]]
+        widened = [np.zeros_like(x) for _ in others[: rows - 1]]  # A term of one column must count for all.
         for wide, other in zip(widened, others, strict=False):
             wide[...] = other
         terms = _several(term(x, *widened, *others[rows - 1 :]))

@@ -42,15 +42,17 @@ def _passes(formula: Any, weighted: bool) -> tuple[Any, Any]:
     )
 
 
-def _as_rows(x: Any, axis: int) -> Any:
-    return (x if axis == x.ndim - 1 else np.moveaxis(x, axis, -1)).reshape(-1, x.shape[axis])
+def _as_rows(x: Any, axis: int, dtype: np.dtype) -> Any:
+    if axis != 1 or x.ndim != 2:
+        x = np.moveaxis(x, axis, -1).reshape(-1, x.shape[axis])
+    return np.ascontiguousarray(x, dtype)
 
 
 def _rows(formula: Any, p: Any, t: Any, axis: int, weights: Any, mask: Any) -> list[Any]:
     """The prediction, the target and, if there is one, the factor of each term, with a row for each example."""
     if p.shape != t.shape:
         raise ValueError(f"expected a target of the prediction's shape {p.shape}, got {t.shape}")
-    n, dtype = p.shape[axis], np.promote_types(np.result_type(p, t), checks.FLOAT32)
+    n, dtype = p.shape[axis], checks.FLOAT64 if p.itemsize > 4 or t.itemsize > 4 else checks.FLOAT32
     if not n:
         raise ValueError(f"expected at least one output along axis {axis}, got shape {p.shape}")
     per_row, factors = formula is formulas.cosine_proximity, []
@@ -67,8 +69,8 @@ def _rows(formula: Any, p: Any, t: Any, axis: int, weights: Any, mask: Any) -> l
         )
         if mask.shape not in shapes:
             raise ValueError(f"expected a mask of shape {' or '.join(map(str, shapes))}, got {mask.shape}")
-        factors.append(_as_rows(mask, axis).astype(dtype, copy=False))
-    rows = [np.ascontiguousarray(_as_rows(x, axis), dtype) for x in (p, t)]
+        factors.append(_as_rows(mask, axis, dtype))
+    rows = [_as_rows(p, axis, dtype), _as_rows(t, axis, dtype)]
     return [*rows, functools.reduce(np.multiply, factors)] if factors else rows
 
 
@@ -92,15 +94,16 @@ def loss(
         losses = fused.by_row(_passes(chosen, len(rows) > 2)[0], *rows, settings=settings)
         if reduction == "none":
             return losses.reshape(p.shape[:axis] + p.shape[axis + 1 :])
-        return losses.sum() / (len(losses) if reduction == "mean" else 1)
+        return np.add.reduce(losses, None) / (len(losses) if reduction == "mean" else 1)
 
     def backward(
         g: Any, z: Any, p: Any, t: Any, axis: int, weights: Any, mask: Any, reduction: str, **rest: Any
     ) -> Any:
         (chosen, settings), axis = _chosen(formula, logits, **rest), one_axis(axis, p.ndim)
         p_rows, t_rows, *factor = _rows(chosen, p, t, axis, weights, mask)
-        g = (g / len(p_rows) if reduction == "mean" else g).reshape(-1, 1).astype(p_rows.dtype, copy=False)
-        dp = fused.by_row(_passes(chosen, bool(factor))[1], p_rows, t_rows, g, *factor, settings=settings)
+        column = np.empty((len(p_rows), 1), p_rows.dtype)
+        column[:] = g.reshape(-1, 1) if g.ndim else float(g) / (len(column) or 1) if reduction == "mean" else g
+        dp = fused.by_row(_passes(chosen, bool(factor))[1], p_rows, t_rows, column, *factor, settings=settings)
         if axis == p.ndim - 1:
             return dp.reshape(p.shape)
         return np.moveaxis(dp.reshape(*p.shape[:axis], *p.shape[axis + 1 :], p.shape[axis]), -1, axis)

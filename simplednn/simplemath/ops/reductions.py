@@ -183,8 +183,14 @@ def _var(x: Any, axes: Axes, bias_corrected: bool = False) -> Any:
     return spread * (count(x, axes) / _freedom(x, axes, True)) if bias_corrected and x.size else spread
 
 
+def _exact_mean(x: Any, axes: Axes) -> Any:
+    """Corrected for its rounding, so that x − μ is 0 in a constant slice."""
+    mean = _mean(x, axes)
+    return mean + averaged(np.subtract, axes, x, mean)
+
+
 def _var_backward(g: Any, z: Any, x: Any, axes: Axes, bias_corrected: bool) -> Any:
-    return (x - _mean(x, axes)) * (2 * g / _freedom(x, axes, bias_corrected))
+    return (x - _exact_mean(x, axes)) * (2 * g / _freedom(x, axes, bias_corrected))
 
 
 reduction("var", Kind.VARIANCE, "Σ (x − μ)² / N, or / (N − 1)", _var, _var_backward, nd4j="variance", floats=True)
@@ -202,22 +208,22 @@ reduction(
 def _moment(name: str, definition: str, k: int) -> None:
     """The mean of uᵏ, where u = (x − μ) / s."""
 
-    def standardised(x: Any, axes: Axes) -> tuple[Any, Any]:
-        centred = x - _mean(x, axes)
-        centred = centred - _mean(centred, axes)  # Or a constant slice would have the skewness of its rounding error.
-        scale = ratio(1, np.sqrt(_var(centred, axes)))
-        return centred * scale, scale
+    def standardising(x: Any, axes: Axes) -> tuple[Any, Any]:
+        mean = _exact_mean(x, axes)
+        return mean, ratio(1, np.sqrt(averaged(squared_difference, axes, x, mean)))
 
-    def power(u: Any) -> Any:
+    def power(x: Any, mean: Any, scale: Any) -> Any:
+        u = (x - mean) * scale
         return math.prod([u] * (k - 1), start=u)
 
+    def forward(x: Any, axes: Axes) -> Any:
+        return averaged(power, axes, x, *standardising(x, axes))
+
     def backward(g: Any, z: Any, x: Any, axes: Axes) -> Any:
-        u, scale = standardised(x, axes)
+        mean, scale = standardising(x, axes)
+        u = (x - mean) * scale
         lower = u ** (k - 1)
         return g * k / count(x, axes) * scale * (lower - _mean(lower, axes) - z * u)
-
-    def forward(x: Any, axes: Axes) -> Any:
-        return averaged(power, axes, standardised(x, axes)[0])
 
     reduction(name, Kind.SUMMARYSTATS, definition, forward, backward, floats=True)
 
@@ -228,14 +234,16 @@ _moment("kurtosis", "N Σ (x − μ)⁴ / (Σ (x − μ)²)², not the excess", 
 
 def count_true(mask: Any, axes: Axes) -> Any:
     if len(axes) == mask.ndim:
-        return np.full(kept_shape(mask.shape, axes), np.count_nonzero(mask), np.int64)
+        return np.array(np.count_nonzero(mask), np.int64, ndmin=mask.ndim)
     narrow = np.min_scalar_type(count(mask, axes))  # numpy adds narrow integers several times as fast.
     return _sum(mask.view(np.uint8), axes, narrow).astype(np.int64)
 
 
 def position(find: Any, x: Any, axes: Axes) -> Any:
     """np.argmax or np.argmin, counted through each slice in row-major order."""
-    return find(as_last(x, axes), -1).reshape(kept_shape(x.shape, axes)).astype(np.int64, copy=False)
+    if len(axes) in (1, x.ndim) and x.ndim:
+        return find(x, axes[0] if len(axes) == 1 else None, keepdims=True)
+    return find(as_last(x, axes), -1).reshape(kept_shape(x.shape, axes))
 
 
 for name, kind, definition, function, nd4j in [

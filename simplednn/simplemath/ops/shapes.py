@@ -8,6 +8,8 @@ import numpy as np
 from .axes import listed_axes, one_axis, whole_numbers
 from .catalogue import REQUIRED, Entry, Kind
 
+_BASIC = {int, slice, type(None), type(...)}  # Indices that cannot name an element twice.
+
 
 def custom(name: str, definition: str, function: Any, *gradients: Any, **rest: Any) -> None:
     Entry(name, Kind.CUSTOM, definition, function, *gradients, **rest)
@@ -35,7 +37,7 @@ def _take(x: Any, indices: Any, axis: int = 0) -> Any:
 
 def _scattered(g: Any, z: Any, x: Any, key: Any) -> Any:
     dx = np.zeros(x.shape, g.dtype)
-    if all(isinstance(part, int | slice) for part in (key if type(key) is tuple else [key])):
+    if _BASIC.issuperset(map(type, key if type(key) is tuple else [key])):
         dx[key] = g
     else:
         np.add.at(dx, key, g)
@@ -43,7 +45,8 @@ def _scattered(g: Any, z: Any, x: Any, key: Any) -> Any:
 
 
 def _take_backward(g: Any, z: Any, x: Any, indices: Any, axis: int) -> Any:
-    return _scattered(g, z, x, (slice(None),) * one_axis(axis, x.ndim) + (np.asarray(indices),))
+    last = np.asarray(indices) if np.ndim(indices) else int(indices)
+    return _scattered(g, z, x, (slice(None),) * one_axis(axis, x.ndim) + (last,))
 
 
 def _repeat_backward(g: Any, z: Any, x: Any, repeats: Any, axis: int | None) -> Any:
@@ -118,9 +121,10 @@ custom(
 
 
 def _matmul(x: Any, y: Any) -> Any:
-    if not (x.ndim and y.ndim) or x.shape[-1] != y.shape[-min(y.ndim, 2)]:
-        raise ValueError(f"shapes {x.shape} and {y.shape} cannot be multiplied")
-    return x @ y
+    try:
+        return x @ y
+    except ValueError:
+        raise ValueError(f"shapes {x.shape} and {y.shape} cannot be multiplied") from None
 
 
 def _matmul_by_left(g: Any, z: Any, x: Any, y: Any) -> Any:

@@ -11,14 +11,14 @@ from .elementwise import choice, power_by_base, power_by_exponent, ratio
 def _uniform(rng: Any, *arrays: Any) -> Any:
     """A draw for each element. `rng` is a seed by now, so backward draws the same."""
     dtype = np.result_type(*arrays)
-    u = np.random.default_rng(rng).random(np.broadcast(*arrays).shape, _drawn_as(dtype))
+    u = np.random.default_rng(int(rng)).random(np.broadcast(*arrays).shape, _drawn_as(dtype))
     u *= 2
     u -= 1
     return u.astype(dtype, copy=False)
 
 
 def _normal(rng: Any, x: Any) -> Any:
-    return np.random.default_rng(rng).standard_normal(x.shape, _drawn_as(x.dtype)).astype(x.dtype, copy=False)
+    return np.random.default_rng(int(rng)).standard_normal(x.shape, _drawn_as(x.dtype)).astype(x.dtype, copy=False)
 
 
 def _drawn_as(dtype: np.dtype) -> Any:
@@ -28,23 +28,29 @@ def _drawn_as(dtype: np.dtype) -> Any:
 def _fixed_random(k: Any) -> Any:
     """R(k), for uint64 k: the first output of SplitMix64 with that seed, as a fraction."""
     z = k + 0x9E3779B97F4A7C15
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9
-    z = (z ^ z >> 27) * 0x94D049BB133111EB
-    return ((z ^ z >> 31) >> 11) * 2.0**-53
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        z ^= z >> shift
+        z *= factor
+    z ^= z >> 31
+    z >>= 11
+    return z.view(np.int64) * 2.0**-53
 
 
 def _seed(x: Any) -> Any:
     """⌊x⌋ modulo 2⁶⁴"""
-    k = np.floor(x, dtype=np.float64)
-    if (np.abs(k) < 2.0**63).all():
+    k = np.floor(x)
+    if float(np.abs(k).max(initial=0)) < 2**63:
         return k.astype(np.int64).view(np.uint64)
-    size = (np.abs(k) % 2.0**64).astype(np.uint64)
+    size = (np.abs(k, dtype=np.float64) % 2.0**64).astype(np.uint64)
     return np.where(k < 0, -size, size)
 
 
 def _below_one(r: Any, x: Any) -> Any:
     """In x's dtype, where rounding must not reach 1; NaN where x is not finite."""
-    return np.minimum(r.astype(x.dtype), 1 - np.finfo(x.dtype).epsneg) + 0 * x
+    r = np.asarray(r, x.dtype)
+    r.clip(0, 1 - np.finfo(x.dtype).epsneg, r)
+    r[~np.isfinite(x)] = np.nan
+    return r
 
 
 def _step(x: Any) -> tuple[Any, Any, Any]:
@@ -103,7 +109,7 @@ spice(
     "pwrs",
     Kind.PAIRWISE,
     "sign(x) |x|ʸ",
-    lambda x, y: np.sign(x) * np.abs(x) ** y,
+    lambda x, y: np.abs(x) ** y * np.sign(x),
     lambda g, z, x, y: power_by_base(g, z, np.abs(x), y),
     lambda g, z, x, y: power_by_exponent(g, z, np.abs(x), y),
 )
