@@ -93,6 +93,11 @@ def test_conditions(compare, rng):
     for name in TESTS:
         cond = ops.Condition(name, 1, eps=1)
         assert_array_equal(ops.match_condition(x, cond), [ops.match_condition(row, cond) for row in x], strict=True)
+        for axis in None, 0, 1:
+            assert_array_equal(ops.count_matches(x, cond, axis), ops.match_condition(x, cond).sum(axis), strict=True)
+    for axis in 0, 1:
+        assert_array_equal(ops.all_match(x, ops.abs_less_than(4), axis), np.isfinite(x).all(axis))
+        assert_array_equal(ops.any_match(x, ops.abs_greater_than(4), axis), np.isinf(x).any(axis))
     for new in 0.5, x + 1, x[0], x[:, :1]:
         compare("replace_where", x, new, cond=ops.abs_less_than(2))
         compare("assign_if", x, new, cond=ops.less_than(2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,9 +11,9 @@ import numpy as np
 from .. import checks
 from ..kernels import masks
 from . import fused
-from .axes import Axes, as_last, kept_shape, reduction
+from .axes import Axes, as_last, count, kept_shape, reduction
 from .catalogue import Entry, Kind, alias, suggestion
-from .reductions import count_true
+from .reductions import by_ufunc, count_true
 
 EPS_THRESHOLD = 1e-5
 
@@ -121,16 +122,34 @@ class Condition:
         if subject == "x":
             return relation(x, np.asarray(self.value, x.dtype) if x.dtype.kind == "f" else self.value)
         x = x if x.dtype.kind == "f" else x.astype(checks.FLOAT64)  # A difference of integers could wrap around.
-        eps = self.eps if eps is None else checks.non_negative("eps", eps)
-        centre, bound = (
-            x.dtype.type(number) for number in ((0, self.value) if subject == "|x|" else (self.value, eps))
-        )
+        centre, bound = self._limits(x.dtype, eps)
         if centre.ndim or bound.ndim or not fused.repays(x):
             return relation(np.abs(x - centre), bound)
         mask = np.empty(x.shape, bool)
         below, equal, above = relation([0, 1, 2], 1).tolist()
         masks.compare_distance(x.ravel(), centre, bound, below, equal, above, mask.ravel())
         return mask
+
+    def _limits(self, dtype: np.dtype, eps: float | None = None) -> tuple[Any, Any]:
+        """(c, b), for a test that compares |x − c| with b."""
+        if TESTS[self.name].subject == "|x|":
+            return dtype.type(0), dtype.type(self.value)
+        return dtype.type(self.value), dtype.type(self.eps if eps is None else checks.non_negative("eps", eps))
+
+    def _fused_count(self, x: Any, axes: Axes) -> Any:
+        """The matches in each slice, in one pass; None for other tests, or where floats could not count them."""
+        if self.parts or "|" not in TESTS[self.name].subject or type(self.value) is np.ndarray:
+            return None
+        if not fused.repays(x) or count(x, axes) > 2**24:
+            return None
+        return fused.total(
+            _indicator(TESTS[self.name].relation), axes, x, settings=[*map(float, self._limits(x.dtype))]
+        )
+
+
+@functools.cache
+def _indicator(relation: np.ufunc) -> Any:
+    return lambda x, centre, bound: np.where(relation(np.abs(x - centre), bound), np.ones_like(x), 0)
 
 
 def _maker(name: str, test: Test) -> Callable[..., Condition]:
@@ -151,8 +170,14 @@ def _match(x: Any, cond: Any, eps: float | None = None) -> Any:
     return Condition.of(cond).test(x, eps)
 
 
-def _search(name: str, kind: Kind, definition: str, reduce: Callable[[Any, Axes], Any], nd4j: str) -> None:
-    reduction(name, kind, definition, lambda x, cond, axes: reduce(_match(x, cond), axes), None, nd4j=nd4j)
+def _search(name: str, kind: Kind, definition: str, nd4j: str, of_mask: Any, of_count: Any = None) -> None:
+    """A reduction `of_mask(matches, axes)`, which may also follow as `of_count(number of matches, size of a slice)`."""
+
+    def search(x: Any, cond: Any, axes: Axes) -> Any:
+        found = Condition.of(cond)._fused_count(x, axes) if of_count else None
+        return of_mask(_match(x, cond), axes) if found is None else of_count(found, count(x, axes))
+
+    reduction(name, kind, definition, search, None, nd4j=nd4j)
 
 
 def _first(mask: Any, axes: Axes, last: bool = False) -> Any:
@@ -186,11 +211,13 @@ def _extract_backward(g: Any, z: Any, x: Any, cond: Any) -> Any:
 
 Entry("match_condition", Kind.TRANSFORM_BOOL, "where x matches", _match, None, nd4j="MatchConditionTransform", number=5)
 alias("match_condition_transform", "match_condition")
-_search("count_matches", Kind.REDUCE_LONG, "how many match", count_true, "MatchCondition")
-_search("all_match", Kind.REDUCE_BOOL, "whether all do", lambda m, a: m.all(a, keepdims=True), "BooleanIndexing.and")
-_search("any_match", Kind.REDUCE_BOOL, "whether any does", lambda m, a: m.any(a, keepdims=True), "BooleanIndexing.or")
-_search("first_index", Kind.INDEXREDUCE, "where the first match is, or −1", _first, "firstIndex")
-_search("last_index", Kind.INDEXREDUCE, "where the last is, or −1", lambda m, a: _first(m, a, last=True), "lastIndex")
+_search("count_matches", Kind.REDUCE_LONG, "how many match", "MatchCondition", count_true, lambda k, n: k.astype(int))
+_search("all_match", Kind.REDUCE_BOOL, "whether all do", "BooleanIndexing.and", by_ufunc(np.logical_and), np.equal)
+_search(
+    "any_match", Kind.REDUCE_BOOL, "whether any does", "BooleanIndexing.or", by_ufunc(np.logical_or), lambda k, n: k > 0
+)
+_search("first_index", Kind.INDEXREDUCE, "where the first match is, or −1", "firstIndex", _first)
+_search("last_index", Kind.INDEXREDUCE, "where the last is, or −1", "lastIndex", functools.partial(_first, last=True))
 _replacement("replace_where", 0, "replaceWhere")
 _replacement("assign_if", 1, "assignIf")
 Entry(

@@ -14,7 +14,7 @@ from .elementwise import ratio
 SAME, FLOAT = Kind.REDUCE_SAME, Kind.REDUCE_FLOAT
 
 
-def _numpy(how: np.ufunc) -> Any:
+def by_ufunc(how: np.ufunc) -> Any:
     return lambda x, axes: how.reduce(x, axes, keepdims=True)
 
 
@@ -57,7 +57,7 @@ def _minus_abs(x: Any) -> Any:
 
 
 def _abs_min(x: Any, axes: Axes) -> Any:
-    if x.dtype.kind != "f":
+    if x.dtype.kind != "f" or not x.size:
         return np.abs(x).min(axes, keepdims=True)
     return -fused.total(_minus_abs, axes, x, how=np.maximum)
 
@@ -68,8 +68,8 @@ def _by_sign(g: Any, z: Any, x: Any, axes: Axes) -> Any:
 
 reduction("sum", SAME, "Σ x", _sum, lambda g, z, x, axes: g, nd4j="sum")
 reduction("prod", SAME, "Π x", _prod, _prod_backward, nd4j="prod")
-reduction("max", SAME, "the largest", _numpy(np.maximum), _among_ties, nd4j="max")
-reduction("min", SAME, "the smallest", _numpy(np.minimum), _among_ties, nd4j="min")
+reduction("max", SAME, "the largest", by_ufunc(np.maximum), _among_ties, nd4j="max")
+reduction("min", SAME, "the smallest", by_ufunc(np.minimum), _among_ties, nd4j="min")
 reduction("abs_sum", SAME, "Σ |x|", _abs_sum, _by_sign, nd4j="asum")
 reduction("abs_max", SAME, "max |x|", _abs_max, _among_abs_ties, nd4j="amax")
 reduction("abs_min", SAME, "min |x|", _abs_min, _among_abs_ties, nd4j="amin")
@@ -183,14 +183,20 @@ def _var(x: Any, axes: Axes, bias_corrected: bool = False) -> Any:
     return spread * (count(x, axes) / _freedom(x, axes, True)) if bias_corrected and x.size else spread
 
 
-def _exact_mean(x: Any, axes: Axes) -> Any:
-    """Corrected for its rounding, so that x − μ is 0 in a constant slice."""
-    mean = _mean(x, axes)
-    return mean + averaged(np.subtract, axes, x, mean)
+def _deviations(x: Any, mean: Any) -> Any:
+    return x - mean, squared_difference(x, mean)
+
+
+def _exact_moments(x: Any, axes: Axes) -> tuple[Any, Any]:
+    """The mean and the variance, corrected for the mean's rounding so that x − μ is 0 in a constant slice."""
+    mean, n = _mean(x, axes), count(x, axes)
+    wide = np.promote_types(x.dtype, np.float32)
+    error, squares = fused.total(_deviations, axes, x.astype(wide, copy=False), mean)
+    return (mean + error / n).astype(x.dtype), np.abs(squares / n - (error / n) ** 2).astype(x.dtype)
 
 
 def _var_backward(g: Any, z: Any, x: Any, axes: Axes, bias_corrected: bool) -> Any:
-    return (x - _exact_mean(x, axes)) * (2 * g / _freedom(x, axes, bias_corrected))
+    return (x - _exact_moments(x, axes)[0]) * (2 * g / _freedom(x, axes, bias_corrected))
 
 
 reduction("var", Kind.VARIANCE, "Σ (x − μ)² / N, or / (N − 1)", _var, _var_backward, nd4j="variance", floats=True)
@@ -209,8 +215,8 @@ def _moment(name: str, definition: str, k: int) -> None:
     """The mean of uᵏ, where u = (x − μ) / s."""
 
     def standardising(x: Any, axes: Axes) -> tuple[Any, Any]:
-        mean = _exact_mean(x, axes)
-        return mean, ratio(1, np.sqrt(averaged(squared_difference, axes, x, mean)))
+        mean, spread = _exact_moments(x, axes)
+        return mean, ratio(1, np.sqrt(spread))
 
     def power(x: Any, mean: Any, scale: Any) -> Any:
         u = (x - mean) * scale
@@ -249,8 +255,8 @@ def position(find: Any, x: Any, axes: Axes) -> Any:
 for name, kind, definition, function, nd4j in [
     ("count_nonzero", Kind.REDUCE_LONG, "Σ [x ≠ 0]", lambda x, axes: count_true(x != 0, axes), "countNonZero"),
     ("count_zero", Kind.REDUCE_LONG, "Σ [x = 0]", lambda x, axes: count_true(x == 0, axes), "countZero"),
-    ("any", Kind.REDUCE_BOOL, "whether some x ≠ 0", _numpy(np.logical_or), "any"),
-    ("all", Kind.REDUCE_BOOL, "whether every x ≠ 0", _numpy(np.logical_and), "all"),
+    ("any", Kind.REDUCE_BOOL, "whether some x ≠ 0", by_ufunc(np.logical_or), "any"),
+    ("all", Kind.REDUCE_BOOL, "whether every x ≠ 0", by_ufunc(np.logical_and), "all"),
     ("argmax", Kind.INDEXREDUCE, "where x is largest", lambda x, axes: position(np.argmax, x, axes), "argMax"),
     ("argmin", Kind.INDEXREDUCE, "where x is smallest", lambda x, axes: position(np.argmin, x, axes), "argMin"),
     (

@@ -144,11 +144,11 @@ def _matmul_by_right(g: Any, z: Any, x: Any, y: Any) -> Any:
 
 def _contracted(x: Any, y: Any, axes: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
     if isinstance(axes, int | np.integer) or getattr(axes, "ndim", None) == 0:
-        if axes < 0:
-            raise ValueError(f"expected axes to be a count or two lists of axes, got {axes}")
-        axes = range(-axes, 0), range(axes)
-    first, second = axes
-    first, second = listed_axes(first, x.ndim), listed_axes(second, y.ndim)
+        if not 0 <= axes <= min(x.ndim, y.ndim):
+            raise ValueError(f"shapes {x.shape} and {y.shape} cannot be contracted over {axes} axes")
+        first, second = tuple(range(x.ndim - axes, x.ndim)), tuple(range(axes))
+    else:
+        first, second = [listed_axes(some, array.ndim) for some, array in zip(axes, (x, y), strict=True)]
     if [x.shape[axis] for axis in first] != [y.shape[axis] for axis in second]:
         raise ValueError(f"axes {first} of shape {x.shape} do not match axes {second} of shape {y.shape}")
     return first, second

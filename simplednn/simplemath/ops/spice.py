@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from . import fused
 from .catalogue import Entry, Kind, alias
 from .elementwise import choice, power_by_base, power_by_exponent, ratio
 
@@ -70,6 +71,10 @@ def _random_backward(g: Any, z: Any, x: Any) -> Any:
     return g * rise * (6 * f * (1 - f))
 
 
+def _inverted(x: Any) -> Any:
+    return np.ones_like(x) * ~(x > 0.5)
+
+
 def spice(nd4j: str, kind: Kind, definition: str, function: Any, *gradients: Any) -> None:
     Entry(f"spice_{nd4j}", kind, definition, function, *gradients, nd4j=nd4j, floats=kind is not Kind.TRANSFORM_SAME)
 
@@ -94,7 +99,7 @@ spice(
 spice("random", Kind.TRANSFORM_FLOAT, "`spice_rand`, smoothed between the integers", _random, _random_backward)
 choice("spice_if", "a where c > 0.5, else b", lambda c: c > 0.5, nd4j="ifx")
 spice("buf", Kind.TRANSFORM_SAME, "[x > 0.5]", lambda x: (x > 0.5).astype(x.dtype), None)
-spice("inv", Kind.TRANSFORM_SAME, "1 − [x > 0.5]", lambda x: (~(x > 0.5)).astype(x.dtype), None)
+spice("inv", Kind.TRANSFORM_SAME, "1 − [x > 0.5]", lambda x: fused.each(_inverted, x), None)
 alias("spice_u", "step", nd4j="u")
 alias("spice_uramp", "relu", nd4j="uramp")
 spice(
