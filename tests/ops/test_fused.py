@@ -46,7 +46,9 @@ def test_reductions(name, compare, rng):
     assert np.isnan(ops.invoke(name, *inputs, **settings))
 
 
-@pytest.mark.parametrize("shape", [(4099,), (5, 1000), (1500, 3), (2, 170, 200), (700, 2, 3), (1, 4200, 1)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(4099,), (5, 1000), (1500, 3), (2, 170, 200), (700, 2, 3), (1, 4200, 1), (19, 300)], ids=str
+)
 def test_every_layout(shape, compare, rng):
     x, y = rng.normal(size=(2, *shape)).astype(np.float32)
     repeated = np.broadcast_to(y[..., :1], shape)
@@ -78,6 +80,13 @@ def test_losses(name, compare, rng):
         compare(name, p, t, mask=mask, **settings)
         op = ops.Op(name, p, t, mask=mask, **settings)
         assert np.isfinite(op.forward()) and not op.backward(1)[0][mask[:, 0] == 0].any()
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_the_total_over_many_short_rows(name, rng):
+    p, t = values(name, (2, 4101, 3), rng)
+    for settings in [{}, {"from_logits": True}][: 1 + ("xent" in name)]:
+        assert_allclose(ops.invoke(name, p, t, **settings), ops.invoke(name, p, t, reduction="none", **settings).mean())
 
 
 def test_weights_and_a_mask_for_each_output(compare, rng):

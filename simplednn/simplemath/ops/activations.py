@@ -44,6 +44,10 @@ def _hard_tanh_slope(x: Any) -> Any:
     return np.ones_like(x) * (np.abs(x) < 1)
 
 
+def _hard_tanh_backward(g: Any, z: Any, x: Any) -> Any:
+    return g * _hard_tanh_slope(x)
+
+
 def _sigmoid_slope(x: Any) -> Any:
     s = formulas.sigmoid(-np.abs(x))  # The slope is even, and on this side 1 − σ loses no digits.
     return s * (1 - s)
@@ -63,12 +67,12 @@ def _softsign_curvature(x: Any) -> Any:
 
 Entry("relu", Kind.SCALAR, "max(x, 0)", lambda x: np.maximum(x, 0), lambda g, z, x: g * (x > 0), nd4j="relu")
 Entry("step", Kind.SCALAR, "[x > cutoff]", lambda x, cutoff=0.0: (x > cutoff).astype(x.dtype), None, nd4j="step")
+Entry("hard_tanh", STRICT, "x clipped to [−1, 1]", lambda x: x.clip(-1, 1), _hard_tanh_backward, nd4j="hardTanh")
 for row in [
     ("leaky_relu", Kind.SCALAR, "x if x > 0, else α x", formulas.leaky_relu, _leaky_relu_slope, "leakyRelu"),
     ("leaky_relu_derivative", Kind.SCALAR, "1 if x > 0, else α", _leaky_relu_slope, None, "leakyReluDerivative"),
     ("elu", Kind.SCALAR, "x if x > 0, else α (eˣ − 1)", formulas.elu, _elu_slope, "elu"),
     ("elu_derivative", Kind.SCALAR, "1 if x > 0, else α eˣ", _elu_slope, _elu_curvature, "eluDerivative"),
-    ("hard_tanh", STRICT, "x clipped to [−1, 1]", lambda x: np.clip(x, -1, 1), _hard_tanh_slope, "hardTanh"),
     ("hard_tanh_derivative", STRICT, "[−1 < x < 1]", _hard_tanh_slope, None, "hardTanhDerivative"),
     ("sigmoid", STRICT, "σ = 1 / (1 + e⁻ˣ)", formulas.sigmoid, _sigmoid_slope, "sigmoid"),
     ("sigmoid_derivative", STRICT, "σ (1 − σ), at x", _sigmoid_slope, _sigmoid_curvature, "sigmoidDerivative"),

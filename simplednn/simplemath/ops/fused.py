@@ -105,7 +105,7 @@ def total(
     outer, inner, kept = math.prod(before), math.prod(after), before + (1,) * len(axes) + after
     if outer > 1 and inner == 1:
         rows = [_rows(y, shape, x.size // outer) for y in (x, *others)]
-        sums = _reducer(term, len(rows), how, True)(*rows, *settings)
+        sums = _reducer(term, len(rows), how, 0)(*rows, *settings)
     else:
         sums = _down_columns(term, [_spread(y, shape).reshape(outer, -1, inner) for y in (x, *others)], settings, how)
     return tuple([part.reshape(kept) for part in sums]) if len(sums) > 1 else sums[0].reshape(kept)
@@ -118,17 +118,19 @@ def _several(terms: Any) -> tuple[Any, ...]:
 def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[float], how: Any) -> list[np.ndarray]:
     """Reduce (outer, n, inner) along n. Groups of rows are reduced in a fused loop, and what is left by numpy."""
     outer, n, inner = blocks[0].shape
-    group = _PIECE if inner == 1 else min(_FOLD * -(-_NARROW // inner), n - n % _FOLD)  # Narrow rows are joined.
-    whole = n - n % group if group else 0
+    fold = n if n <= 2 * _FOLD else _FOLD
+    group = _PIECE if inner == 1 else min(fold * -(-_NARROW // inner), n - n % fold)  # Narrow rows are joined.
+    whole = n - n % group
     sums = []
     if whole:
-        reducer = _reducer(term, len(blocks), how, inner == 1)
+        reducer = _reducer(term, len(blocks), how, 0 if inner == 1 else fold)
         if outer > 1 and n * inner >= 8 * SMALL:  # Block by block, nothing has to be copied.
             found = [reducer(*[_grouped(x[i : i + 1, :whole], group) for x in blocks], *settings) for i in range(outer)]
             parts = [np.stack(part) for part in zip(*found, strict=True)]
         else:
             parts = reducer(*[_grouped(x[:, :whole], group) for x in blocks], *settings)
-        sums = [how.reduce(part.reshape(outer, whole // group, -1), 1) for part in parts]
+        sums = [part.reshape(outer, whole // group, -1) for part in parts]
+        sums = [how.reduce(part, 1) if whole > group else part[:, 0] for part in sums]
         if sums[0].shape[1] > inner:
             sums = [how.reduce(part.reshape(outer, -1, inner), 1) for part in sums]
     if whole < n:
@@ -147,16 +149,18 @@ def _grouped(block: np.ndarray, group: int) -> np.ndarray:
 
 
 @functools.cache
-def _reducer(term: Formula, rows: int, how: Any, along_rows: bool) -> Formula:
+def _reducer(term: Formula, rows: int, how: Any, fold: int) -> Formula:
+    """Reduces each row to one number; or, given a `fold`, cuts it into so many parts and combines those."""
+
     @compiled(rows)
     def reduce(x: Any, *others: Any) -> Any:
         widened = [np.zeros_like(x) for _ in others[: rows - 1]]  # A term of one column must count for all.
         for wide, other in zip(widened, others, strict=False):
             wide[...] = other
         terms = _several(term(x, *widened, *others[rows - 1 :]))
-        if along_rows:
+        if not fold:
             return tuple([(np.sum if how is np.add else np.max)(part, axis=1, keepdims=True) for part in terms])
-        return tuple([functools.reduce(how, np.hsplit(part, _FOLD)) for part in terms])
+        return tuple([functools.reduce(how, np.hsplit(part, fold)) for part in terms])
 
     return reduce
 

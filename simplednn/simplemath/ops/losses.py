@@ -13,6 +13,9 @@ from .axes import one_axis
 from .catalogue import REQUIRED, Entry, Kind, alias
 
 _COMMON = {"pred": REQUIRED, "target": REQUIRED, "axis": -1, "weights": None, "mask": None, "reduction": "mean"}
+_COUPLED = {formulas.cosine_proximity, formulas.mcxent_from_logits}  # A term depends on its whole row.
+_AVERAGED = {formulas.mae, formulas.mse, formulas.mape, formulas.msle}  # A term is divided by the row's length.
+_JOINED = 32
 
 
 def _times(factor: Any, x: Any) -> Any:
@@ -40,6 +43,20 @@ def _passes(formula: Any, weighted: bool) -> tuple[Any, Any]:
         lambda p, t, *rest: both(p, t, rest)[0].sum(axis=1, keepdims=True),
         lambda p, t, g, *rest: g * both(p, t, rest)[1],
     )
+
+
+def _losses(formula: Any, rows: list[Any], settings: list[float]) -> Any:
+    return fused.by_row(_passes(formula, len(rows) > 2)[0], *rows, settings=settings)
+
+
+def _total(formula: Any, rows: list[Any], settings: list[float]) -> Any:
+    """The sum over all rows. Short ones that are summed term by term are joined, so that they fill the vectors."""
+    count, n = rows[0].shape
+    if count < fused.SMALL or n > 4 * _JOINED or len(rows) > 2 or formula in _COUPLED:
+        return np.add.reduce(_losses(formula, rows, settings), None)
+    whole = count - count % _JOINED
+    joined = _losses(formula, [x[:whole].reshape(-1, _JOINED * n) for x in rows], settings).sum()
+    return joined * (_JOINED if formula in _AVERAGED else 1) + _total(formula, [x[whole:] for x in rows], settings)
 
 
 def _as_rows(x: Any, axis: int, dtype: np.dtype) -> Any:
@@ -91,10 +108,9 @@ def loss(
             raise ValueError(f"expected reduction to be 'mean', 'sum' or 'none', got {reduction!r}")
         (chosen, settings), axis = _chosen(formula, logits, **rest), one_axis(axis, p.ndim)
         rows = _rows(chosen, p, t, axis, weights, mask)
-        losses = fused.by_row(_passes(chosen, len(rows) > 2)[0], *rows, settings=settings)
         if reduction == "none":
-            return losses.reshape(p.shape[:axis] + p.shape[axis + 1 :])
-        return np.add.reduce(losses, None) / (len(losses) if reduction == "mean" else 1)
+            return _losses(chosen, rows, settings).reshape(p.shape[:axis] + p.shape[axis + 1 :])
+        return _total(chosen, rows, settings) / (len(rows[0]) if reduction == "mean" else 1)
 
     def backward(
         g: Any, z: Any, p: Any, t: Any, axis: int, weights: Any, mask: Any, reduction: str, **rest: Any
