@@ -91,12 +91,14 @@ class Layer(Module):
 
     def read(self, x: Any) -> Batch:
         """Check an input, and bring it into the form and precision that layers compute in."""
-        kind = _kind(x)
-        if kind in _fits(self):
+        if type(x) is np.ndarray and x.ndim > 2 and not self.reads_ids:
+            x = batches.nest(x, x.ndim - 2)
+        kind, fits = _kind(x), _fits(self)
+        if kind in fits:
             return x
         batch = self._read(x)
         if kind and all(map(operator.is_, batches.members(batch), batches.members(x))):
-            _fits(self).add(kind)
+            fits.add(kind)
         return batch
 
     def _read(self, x: Any) -> Batch:
@@ -202,7 +204,9 @@ def _kind(x: Any) -> tuple | None:
             return None
         spans = {(len(one), 0) if type(one) is np.ndarray else (type(one.values), id(one.offsets)) for one in x}
         return kinds if len(spans) == 1 and next(iter(spans))[0] is not Ragged else None
-    rows = x.rows if type(x) is Ragged else x
+    rows = x
+    while type(rows) is Ragged:
+        rows = rows.values
     return (rows.dtype, rows.shape[1:], rows is x) if type(rows) is np.ndarray and rows.size and rows.ndim else None
 
 

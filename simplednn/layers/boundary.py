@@ -56,7 +56,8 @@ def admit(layer: Any, x: Any) -> Batch:
     """A user's input as a checked batch."""
     try:
         batch = layer.read(x)
-        if type(batch) is not np.ndarray or batch.dtype.kind != "f" or not all_finite(batch):
+        rows = batch.values if type(batch) is Ragged else batch
+        if type(rows) is not np.ndarray or rows.dtype.kind != "f" or not all_finite(rows):
             batches.require_finite("the input", batch, layer.accepts_infinity)
     except ValueError as error:
         raise named(layer, error) from None
@@ -69,11 +70,14 @@ def read_gradient(dy: Any, y: Batch) -> Batch:
         if type(dy) is not tuple or len(dy) != len(y):
             raise ValueError(f"expected a tuple of {len(y)} gradients, got {batches.describe(dy)}")
         return tuple(map(read_gradient, dy, y))
-    dy, rows = batches.nest(dy, batches.depth_of(y)), rows_of(y)
+    dy = batches.nest(dy, batches.depth_of(y))
     require_same_lengths(y, dy, "the output", "its gradient")
-    if len(rows) and rows_of(dy).shape != rows.shape:
-        raise ValueError(f"expected a gradient with the output's rows, {rows.shape}, got {rows_of(dy).shape}")
-    return batches.like(y, np.asarray(rows_of(dy), rows.dtype).reshape(rows.shape))
+    rows, given = rows_of(y), rows_of(dy)
+    if type(given) is np.ndarray and given.shape == rows.shape and given.dtype is rows.dtype:
+        return dy
+    if len(rows) and given.shape != rows.shape:
+        raise ValueError(f"expected a gradient with the output's rows, {rows.shape}, got {given.shape}")
+    return batches.like(y, np.asarray(given, rows.dtype).reshape(rows.shape))
 
 
 def require_whole_state(run: Pass) -> None:
@@ -151,7 +155,7 @@ def _around_backward(backward: Callable[..., Any]) -> Callable[..., Any]:
     def checked(self: Any, cache: Any, dy: Any, need_dx: bool = True) -> Any:
         if type(cache) is Call or active.get() is None:
             return run_backward(self, functools.partial(checked, self, need_dx=need_dx), cache, dy, None)[0]
-        options = {"need_dx": need_dx} if can_skip else {}
+        options = {"need_dx": False} if can_skip and not need_dx else {}
         if type(cache) is Nested:
             for _ in range(cache.outer.depth):
                 dy = dy.values

@@ -6,7 +6,6 @@ or arrays with more axes, and get their results back in the same form.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,11 +48,9 @@ def nest(value: Any, depth: int) -> Batch:
     if type(value) is np.ndarray and value.dtype.kind != "O" and value.ndim > depth:
         if not depth:
             return value
-        shape = value.shape
-        batch: Batch = value.reshape(math.prod(shape[: depth + 1]), *shape[depth + 1 :])
-        for level in range(depth, 0, -1):
-            batch = Ragged.unchecked(batch, offsets.regular(math.prod(shape[:level]), shape[level]))
-        return batch
+        count, length, *rest = value.shape
+        joined = value.reshape(count * length, *rest)
+        return Ragged.unchecked(nest(joined, depth - 1) if depth > 1 else joined, offsets.regular(count, length))
     return Ragged.from_list(value, depth) if depth else Ragged.from_list([value]).rows
 
 
@@ -104,7 +101,8 @@ def in_form(batch: Batch, form: Form) -> Any:
     inner: Any = batch
     axes = 1  # Does each level still have the length of an axis of the user's array?
     while form is not list and type(inner) is Ragged and axes < len(form):
-        if inner.offsets.tobytes() != offsets.regular(len(inner.offsets) - 1, form[axes]).tobytes():
+        regular = offsets.regular(len(inner.offsets) - 1, form[axes])
+        if inner.offsets is not regular and not np.array_equal(inner.offsets, regular):
             break
         inner, axes = inner.values, axes + 1
     return batch.tolist() if type(inner) is Ragged else inner.reshape(form[:axes] + inner.shape[1:])

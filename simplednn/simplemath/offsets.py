@@ -18,7 +18,7 @@ def from_lengths(lengths: ArrayLike) -> np.ndarray:
 
 def regular(groups: int, length: int) -> np.ndarray:
     """For groups of one length. Small ones are shared, since making them costs more than a small layer does."""
-    return (_regular if groups <= 1024 else _regular.__wrapped__)(groups, length)
+    return _regular(groups, length) if groups <= 1024 else _regular.__wrapped__(groups, length)
 
 
 @functools.lru_cache(256)

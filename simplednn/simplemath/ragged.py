@@ -148,8 +148,8 @@ def _join(sequences: Any) -> Any:
 
 def rows_of(batch: Any) -> Any:
     """The rows of a `Ragged`, or of each member of a tuple; other batches are rows already."""
-    if type(batch) is Ragged:
-        return batch.rows
+    while type(batch) is Ragged:
+        batch = batch._values
     return tuple(map(rows_of, batch)) if type(batch) is tuple else batch
 
 
@@ -164,6 +164,8 @@ def take_rows(batch: Any, index: np.ndarray) -> Any:
 
 def require_same_lengths(a: Any, b: Any, a_name: str, b_name: str) -> None:
     """Raise an error that names the first sequence in which two batches differ."""
+    if type(a) is Ragged is type(b) and a._offsets is b._offsets and type(a._values) is np.ndarray is type(b._values):
+        return
     level = "sequence"
     if len(a) != len(b):
         raise ValueError(f"got {len(a)} examples in {a_name} but {len(b)} in {b_name}")

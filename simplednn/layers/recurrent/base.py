@@ -14,7 +14,7 @@ from ...module import Module
 from ...parameter import Initializer, Parameter
 from ...passes import Pass, current_pass
 from ...simplemath import Ragged, SparseNDArray, batches, checks
-from ...simplemath.kernels.rows import drop
+from ...simplemath.kernels.rows import all_finite, drop
 from ...simplemath.kernels.timeline import Timeline
 from ..base import Layer, backpropagate, derived
 from ..blueprint import rebuild, take_apart
@@ -69,10 +69,10 @@ class TimeLoop(Layer):
     recurrent_dropout: float
 
     def forward(self, x: Ragged) -> tuple[Ragged, RecurrentCache]:
-        return stepping.together(self.begin_forward(x, Timeline.of(x.offsets)))[0]
+        return stepping.alone(self.begin_forward(x, Timeline.of(x.offsets)))
 
     def backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool = True) -> Ragged | None:
-        return stepping.together(self.begin_backward(cache, dy, need_dx))[0]
+        return stepping.alone(self.begin_backward(cache, dy, need_dx))
 
     def begin_forward(self, x: Ragged, timeline: Timeline) -> stepping.Begun:
         """`forward` in the timeline's direction. It hands out its loop, so that two layers' can run side by side."""
@@ -95,7 +95,7 @@ class TimeLoop(Layer):
         steps = rebuild(kind, kept)
         if hasattr(steps, "penalty"):
             run.penalty += float(steps.penalty.sum())
-        yield x.with_rows(y), RecurrentCache(steps, input_cache, x, timeline, keys, place)
+        yield Ragged.unchecked(y, x.offsets), RecurrentCache(steps, input_cache, x, timeline, keys, place)
 
     def begin_backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool) -> stepping.Begun:
         run, cell, (steps, _, x, timeline, keys, place) = current_pass(), self.cell, cache
@@ -123,17 +123,25 @@ class TimeLoop(Layer):
         count = len(timeline.ranking)
         if run.state is None or not len(run.state):
             return [np.zeros((count, size), dtype) for size in self.cell.state_sizes]
-        shapes = [(count, size) for size in self.cell.state_sizes]
-        given = [np.asarray(array, dtype) for array in run.state[place : place + len(shapes)]]
-        if [array.shape for array in given] != shapes:
-            raise InputError(f"{self!r}: expected a state of shapes {shapes}, got {[array.shape for array in given]}")
-        batches.require_finite(f"the state of {type(self).__name__}", tuple(given))
-        return [array.take(timeline.ranking, 0) for array in given]
+        sizes, state = self.cell.state_sizes, []
+        given = run.state[place : place + len(sizes)]
+        for array, size in zip(given, sizes, strict=False):
+            array = np.asarray(array, dtype)
+            if array.shape == (count, size):
+                if not all_finite(array):
+                    batches.require_finite(f"the state of {type(self).__name__}", array)
+                state.append(array.take(timeline.ranking, 0))
+        if len(state) < len(sizes):
+            shapes = [(count, size) for size in sizes]
+            raise InputError(f"{self!r}: expected a state of shapes {shapes}, got {list(map(np.shape, given))}")
+        return state
 
     def _leave_state(self, run: Pass, place: int, timeline: Timeline, state: list[np.ndarray]) -> None:
         if run.state is not None:
-            order = timeline.ranking.argsort()
-            run.final_state.update(enumerate([array[order] for array in state], place))
+            if len(timeline.ranking) > 1:
+                order = timeline.ranking.argsort()
+                state = [array.take(order, 0) for array in state]
+            run.final_state.update(enumerate(state, place))
 
 
 class Recurrent(TimeLoop):
@@ -158,7 +166,7 @@ class RecurrentLayer(TimeLoop, Cell):
     """
 
     compiled = True
-    cell = derived(lambda self: self)
+    cell = property(lambda self: self)
 
     def __init__(
         self,

@@ -7,10 +7,17 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from ...simplemath.kernels.compiled import Formula
-from ...simplemath.kernels.timeline import side_by_side
+from ...simplemath.kernels.timeline import side_by_side, through_time
 from ..blueprint import rebuild
 
 Begun = Generator[Any, Any, None]  # A pass that yields its time loop, is sent the loop's result, and yields its own.
+
+
+def alone(begun: Begun) -> Any:
+    """The result of one pass."""
+    result = begun.send(through_time(*next(begun)))
+    next(begun, None)  # Ending it costs less than the exception that closes it otherwise.
+    return result
 
 
 def together(*passes: Begun) -> list[Any]:

@@ -14,6 +14,7 @@ from .pool import pool
 from .program import FEW_STEPS, MANY_STEPS
 
 _STEPS_THAT_REPAY_PACKING = 3
+_ONLY_ONE = np.zeros(1, np.int64)
 
 
 class Timeline(NamedTuple):
@@ -26,7 +27,8 @@ class Timeline(NamedTuple):
     @classmethod
     def of(cls, offsets: np.ndarray) -> Timeline:
         """For the offsets of a `Ragged`, which are known to be sound."""
-        return cls((offsets[:-1] - offsets[1:]).argsort(kind="stable"), offsets, False)
+        ranking = _ONLY_ONE if len(offsets) == 2 else (offsets[:-1] - offsets[1:]).argsort(kind="stable")
+        return cls(ranking, offsets, False)
 
     def steps(self) -> list[np.ndarray]:
         """The rows of each step; one empty step if there are none."""
