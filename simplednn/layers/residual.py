@@ -44,7 +44,7 @@ class Residual(Layer):
             got = batches.describe(rows_of(change))
             raise InputError(f"{self!r}: expected its layer to keep the input's shape {rows_of(x).shape}, got {got}")
         if type(x) is not np.ndarray:
-            require_same_lengths(x, change, f"the input of {self!r}", "its layer's output")
+            require_same_lengths(x, change, "the input of a Residual", "its layer's output")
         return batches.like(x, rows_of(x) + rows_of(change)), cache
 
     def backward(self, cache: Any, dy: Batch, need_dx: bool = True) -> Batch:
