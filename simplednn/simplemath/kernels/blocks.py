@@ -4,6 +4,7 @@ A layout is three rows of offsets with an entry per sequence: of its queries, of
 A block is the (queries, keys) matrix of one sequence and one head; blocks lie end to end.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from .functions import exp
 from .host import VECTOR_BYTES
 from .jit import kernel, native
+from .launch import _FIELDS
 from .loops import _fold
 from .pointers import call, stack, words
 from .pool import THREADS, pool, run_tasks
@@ -130,12 +132,20 @@ def _task(job_address: int, task: int) -> int:
 
 @kernel()
 def _launch(board: int, task: int, settings: tuple[int, ...]) -> None:
+    """The settings are the job's words, with each array as its `id`: asking Python for its address is slow."""
     job_address = stack(128)
     job = words(job_address)
     for i in range(len(settings)):
         job[i] = settings[i]
+    for i in _LAYOUT, _BLOCKS, _Q, _K:
+        job[i] = words(job[i])[_FIELDS]
     job[_TASKS] = words(board)[THREADS] * _TASKS_PER_THREAD if board else 1
     run_tasks(board, task, job_address, job[_TASKS])
+
+
+@functools.cache
+def _code(what: int, size: int) -> int:
+    return tile_table(size) if what < SOFTMAX else assemble(_softmax if what == SOFTMAX else _softmax_back, 6, size)
 
 
 def run(
@@ -146,7 +156,6 @@ def run(
     For the softmax, `width` is the number whose root divides the scores; going back, q holds its results.
     """
     size = blocks.itemsize
-    code = tile_table(size) if what < SOFTMAX else assemble(_softmax if what == SOFTMAX else _softmax_back, 6, size)
     board = pool.start() if len(blocks) * (width if what < SOFTMAX else 32) > _WORK_THAT_REPAYS_THREADS else 0
-    job = layout.ctypes.data, layout.shape[1] - 1, 0, what, code, size, width, int(causal), blocks.ctypes.data
-    _launch(board, _task.address, (*job, q.ctypes.data, q.strides[0], k.ctypes.data, k.strides[0]))
+    job = id(layout), layout.shape[1] - 1, 0, what, _code(what, size), size, width, int(causal), id(blocks)
+    _launch(board, _task.address, (*job, id(q), q.strides[0], id(k), k.strides[0]))
