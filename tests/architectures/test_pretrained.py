@@ -64,6 +64,13 @@ def test_minilm(torch, transformers, minilm):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4)
 
 
+@pytest.mark.long
+def test_bert_base_with_its_head(torch, transformers, bert_base):
+    texts = [load_tokenizer(bert_base).encode("The capital of France is [MASK].").ids]
+    expected = run(torch, transformers.AutoModelForMaskedLM.from_pretrained(bert_base), texts).logits
+    assert_same(MaskedBert.from_pretrained(bert_base)(texts), unpadded(expected, texts), 1e-4)
+
+
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new", "gelu_fast", "gelu_pytorch_tanh", "relu", "tanh"])
 def test_hidden_states_and_attention(torch, make, activation, tmp_path):
     theirs = make("BertModel", hidden_act=activation, layer_norm_eps=0.01)
