@@ -96,15 +96,13 @@ class Parameter(Saveable):
     def _gradient(self) -> np.ndarray:
         if self._grad is None:
             self._grad = aligned_zeros(self._value.shape, self._value.dtype)
+        elif self._grad.shape != self._value.shape or self._grad.dtype != self._value.dtype:
+            raise ValueError(f"the value or the gradient of {self!r} was given another shape or dtype in place")
         return self._grad
 
     def add_to_rows(self, ids: np.ndarray, rows: np.ndarray) -> None:
         """`grad[ids[i]] += rows[i]` for a matrix. An optimizer will then visit only those rows."""
-        ids, gradient = checks.indices("ids", ids, len(self._value)).copy(), self._gradient()
-        if rows.shape != (len(ids), gradient.shape[1]):
-            raise ValueError(f"expected a gradient of shape {len(ids), gradient.shape[1]}, got {rows.shape}")
-        add_to_rows(gradient, ids, np.ascontiguousarray(rows, gradient.dtype))
-        self._note_rows(ids)
+        self._note_rows(add_to_rows(self._gradient(), ids, rows))
 
     def add_sparse_product(self, x: SparseNDArray, rows: np.ndarray) -> None:
         """`grad += x.T @ rows`. An optimizer will then visit only the rows that x's columns name."""

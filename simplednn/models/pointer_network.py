@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..layers import LSTM, AttentionPool, Bidirectional, Layer, Pointer
-from ..layers.attention.pointer import sum_by_row
 from ..layers.base import State, backpropagate, split
 from ..layers.boundary import admit
 from ..simplemath import Ragged, batches, checks
+from ..simplemath.kernels.rows import sum_by_row
 from ..simplemath.pairs import best_places
 from .cells import require_cell
 from .places import read_places, rows_at

@@ -14,7 +14,7 @@ from ..layers import LSTM, Bidirectional, Concat, Dense, Embedding, Layer, Paral
 from ..layers.base import backpropagate
 from ..saveable import Saveable
 from ..simplemath import Ragged, batches, checks
-from ..simplemath.kernels.rows import add_to_rows
+from ..simplemath.kernels.rows import sum_by_row
 from ..simplemath.ragged import take_rows
 from .tokens import distinct_words
 from .vocabulary import Vocabulary
@@ -63,9 +63,7 @@ class OncePerWord(Layer):
 
     def backward(self, cache: Any, dy: np.ndarray) -> None:
         inner, which, count = cache
-        d_rows = np.zeros((count, dy.shape[1]), dy.dtype)
-        add_to_rows(d_rows, which, np.ascontiguousarray(dy))
-        backpropagate(self.encoder, inner, d_rows, need_dx=False)
+        backpropagate(self.encoder, inner, sum_by_row(count, which, dy), need_dx=False)
 
 
 class WordDropout(Layer):

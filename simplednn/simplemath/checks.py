@@ -40,15 +40,27 @@ def positive(name: str, value: float) -> float:
     return float(value)
 
 
+def as_array(values: Any) -> np.ndarray:
+    """`np.asarray`, which by itself would turn the masked elements of a masked array into data."""
+    if type(values) is not np.ndarray and isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+        raise ValueError("expected every element to count, got a masked array; leave out or fill in what is masked")
+    return np.asarray(values)
+
+
 def numbers(name: str, values: ArrayLike) -> np.ndarray:
     """An array of real numbers, in the dtype that they have."""
-    array = np.asarray(values)
+    array = values if type(values) is np.ndarray else as_array(values)
     if array.dtype.kind == "O" and all(isinstance(item, int | float | np.number | np.bool_) for item in array.flat):
         array = array.astype(FLOAT64)  # As a table with columns of mixed types gives.
     if array.dtype.kind not in "fiub":
         example = f" such as {array.ravel()[:1].tolist()[0]!r}" if array.size else ""
         raise ValueError(f"expected {name} to be real numbers, got {array.dtype} values{example}")
     return array
+
+
+def floats(name: str, values: np.ndarray) -> np.ndarray:
+    """In one of the two precisions that kernels have."""
+    return values if values.dtype in (FLOAT32, FLOAT64) else numbers(name, values).astype(FLOAT64)
 
 
 def integers(name: str, values: ArrayLike) -> np.ndarray:
@@ -73,5 +85,6 @@ def indices(name: str, values: ArrayLike, limit: int) -> np.ndarray:
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
+    """Freezes the array. The result is a view, so that it can be neither resized nor made writable again."""
     array.flags.writeable = False
-    return array
+    return array.view()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...simplemath import Ragged, checks, offsets
-from ...simplemath.kernels.rows import add_to_rows
+from ...simplemath.kernels.rows import sum_by_row
 from ...simplemath.pairs import Pairs, best_places
 from ..activate import Activate
 from ..base import Layer
@@ -93,10 +93,3 @@ class Pointer(Attending):
 
     def decode(self, y: Ragged) -> Ragged:
         return best_places(y)
-
-
-def sum_by_row(count: int, rows: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """The gradient of `x[rows]` for an x of `count` rows."""
-    total = np.zeros((count, gradient.shape[1]), gradient.dtype)
-    add_to_rows(total, rows, np.ascontiguousarray(gradient))
-    return total

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...layers import Dense, Layer, LayerNorm, Sequential
-from ...layers.attention.pointer import sum_by_row
 from ...layers.base import backpropagate
 from ...parameter import Initializer, Parameter
 from ...simplemath import Ragged, batches, checks, compiled, random
+from ...simplemath.kernels.rows import sum_by_row
 from ..places import read_places, rows_at
 from .checkpoint import Checkpoint, blank
 from .encoder import BERT_WEIGHTS, Bert

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
 from .compiled import compiled
 from .host import JIT
 from .jit import kernel
@@ -12,12 +13,29 @@ _PIECE, _PIECES_THAT_REPAY_THREADS = 2048, 64
 
 
 @kernel()
-def add_to_rows(table: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> None:
-    """table[ids[i]] += rows[i], for repeated ids too."""
+def _add_to_rows(table: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> None:
     for i in range(len(ids)):
         target, source = table[ids[i]], rows[i]
         for j in range(len(source)):
             target[j] += source[j]
+
+
+def add_to_rows(table: np.ndarray, ids: Any, rows: Any) -> np.ndarray:
+    """table[ids[i]] += rows[i], for repeated ids too. Returns a checked copy of the ids."""
+    ids, rows = checks.indices("ids", ids, len(table)).copy(), checks.numbers("the gradient", rows)
+    if table.ndim != 2 or ids.ndim != 1:
+        raise ValueError(f"expected a matrix and a list of its rows, got the shapes {table.shape} and {ids.shape}")
+    if rows.shape != (len(ids), table.shape[1]):
+        raise ValueError(f"expected a gradient of shape {len(ids), table.shape[1]}, got {rows.shape}")
+    _add_to_rows(table, ids, np.ascontiguousarray(rows, table.dtype))
+    return ids
+
+
+def sum_by_row(count: int, ids: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """The gradient of `x[ids]` for an x of `count` rows."""
+    result = np.zeros((count, gradient.shape[1]), checks.floats("the gradient", gradient).dtype)
+    add_to_rows(result, ids, gradient)
+    return result
 
 
 @kernel(reorder=True)
@@ -59,6 +77,7 @@ def _drop(x: np.ndarray, y: np.ndarray, key: int, threshold: int, scale: float) 
 
 def drop(x: np.ndarray, rate: float, key: int) -> np.ndarray:
     """Zero each element with probability `rate` and scale the rest by 1 / (1 - rate). A 63-bit key fixes the choice."""
+    x, rate = checks.floats("what is dropped", x), checks.fraction("the rate of dropout", rate)
     y = np.empty(x.shape, x.dtype)
     with np.errstate(over="ignore"):  # The hash wraps around on purpose.
         _drop(x.ravel(), y.ravel(), key, int(rate * 2**32), 1 / (1 - rate))
@@ -79,8 +98,8 @@ def _zero_if_finite(x: Any) -> Any:
 
 
 def all_finite(x: np.ndarray) -> bool:
-    """Of a float32 or float64 array."""
-    if not (x.flags.forc and JIT):
+    """Of an array of floats."""
+    if not (x.flags.forc and JIT and x.dtype in (checks.FLOAT32, checks.FLOAT64)):
         return bool(np.isfinite(x).all())
     flat = x.ravel("K")
     if len(flat) < _PIECE * _PIECES_THAT_REPAY_THREADS:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import checks
 from .jit import kernel
 from .vectors import add_rows, add_scaled, set_scaled
 
@@ -15,12 +16,13 @@ from .vectors import add_rows, add_scaled, set_scaled
 def _fitted(rows: np.ndarray, count: int) -> np.ndarray:
     if rows.ndim != 2 or len(rows) != count:
         raise ValueError(f"expected a matrix of {count} rows, got an array of shape {rows.shape}")
-    return np.ascontiguousarray(rows)
+    return np.ascontiguousarray(checks.floats("the rows", rows))
 
 
 def _reduce(loop: Callable[..., None], x: np.ndarray, offsets: np.ndarray, *options: bool) -> np.ndarray:
+    x = _fitted(x, offsets[-1])
     y = np.zeros((len(offsets) - 1, x.shape[1]), x.dtype)
-    loop(_fitted(x, offsets[-1]), offsets, y, *options)
+    loop(x, offsets, y, *options)
     return y
 
 
@@ -50,8 +52,9 @@ def _spread(dy: np.ndarray, offsets: np.ndarray, dx: np.ndarray, mean: bool) -> 
 
 def spread(dy: np.ndarray, offsets: np.ndarray, mean: bool) -> np.ndarray:
     """The gradient of `sums`: each sequence's row of dy, or an equal share of it, at each of its steps."""
+    dy = _fitted(dy, len(offsets) - 1)
     dx = np.empty((offsets[-1], dy.shape[1]), dy.dtype)
-    _spread(_fitted(dy, len(offsets) - 1), offsets, dx, mean)
+    _spread(dy, offsets, dx, mean)
     return dx
 
 
@@ -114,8 +117,9 @@ def _at_last_rows(dy: np.ndarray, offsets: np.ndarray, dx: np.ndarray, reverse: 
 
 def at_last_rows(dy: np.ndarray, offsets: np.ndarray, reverse: bool = False) -> np.ndarray:
     """The gradient of `last_rows`: zeros, but for each sequence's last row."""
+    dy = _fitted(dy, len(offsets) - 1)
     dx = np.zeros((offsets[-1], dy.shape[1]), dy.dtype)
-    _at_last_rows(_fitted(dy, len(offsets) - 1), offsets, dx, reverse)
+    _at_last_rows(dy, offsets, dx, reverse)
     return dx
 
 

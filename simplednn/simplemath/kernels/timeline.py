@@ -33,8 +33,8 @@ class Timeline(NamedTuple):
     def steps(self) -> list[np.ndarray]:
         """The rows of each step; one empty step if there are none."""
         starts, stops = self.offsets[:-1][self.ranking], self.offsets[1:][self.ranking]
-        times = range((stops - starts).max(initial=1))
-        return [(stops - 1 - t if self.reverse else starts + t)[starts + t < stops] for t in times]
+        running = (starts - stops).searchsorted(-np.arange((stops - starts).max(initial=1))).tolist()
+        return [stops[:n] - 1 - t if self.reverse else starts[:n] + t for t, n in enumerate(running)]
 
 
 Loop = tuple[Formula, Timeline, bool, tuple]  # The first arguments of `through_time`.
