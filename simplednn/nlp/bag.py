@@ -16,7 +16,7 @@ Texts = Sequence[Sequence[str]]  # Lists of tokens.
 
 # The kinds of features, and how much each counts.
 WORD, PAIR, DISTANT_PAIR, SHAPE, PIECE = range(5)
-_KIND_WEIGHTS = np.array([1.0, 0.7, 0.5, 0.7, 0.3])
+_KIND_WEIGHTS = np.array([1.0, 0.7, 0.5, 0.7, 0.25])
 _DISTANCES = {1: PAIR, 2: DISTANT_PAIR, 3: DISTANT_PAIR}
 _PIECE_LENGTHS = (3, 5)
 _HASH_BITS, _TEXT_BITS = 32, 24  # A key is a kind and a hash. With a text's number, it fits into one int64.

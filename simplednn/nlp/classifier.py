@@ -28,6 +28,7 @@ _CHARACTERS_PER_PART, _PARTS_KEPT = (
     16,
 )  # A bag's rows for further parts are made anew in each epoch.
 _MOST_FEATURES, _MOST_WEIGHTS = 2**21, 2**25
+_SMOOTHING = 0.1
 
 
 class TextClassifier(Estimator):
@@ -40,7 +41,7 @@ class TextClassifier(Estimator):
             "convolutional" the maximum over windows of three words.
         cell, word_size, character_size, hidden_size, vectors, dropout: as for `Tagger`. A bag has none of them.
         class_weight: how much each label's texts count: a dict in which the default is 1, or "balanced".
-        epochs, batch_size, learning_rate: by default they follow from the encoder and the size of the corpus.
+        epochs, learning_rate: by default they follow from the encoder and the size of the corpus.
         random_state, progress: as for `Tagger`.
 
     Attributes:
@@ -66,7 +67,7 @@ class TextClassifier(Estimator):
         dropout: float = 0.5,
         class_weight: Mapping[Any, float] | str | None = None,
         epochs: int | None = None,
-        batch_size: int | None = None,
+        batch_size: int = 32,
         learning_rate: float | None = None,
         random_state: int | None = None,
         progress: bool | None = None,
@@ -179,7 +180,7 @@ class TextClassifier(Estimator):
         bag.weigh(counts)
         kept = list(map(bag.scaled, kept))
 
-        batch_size, epochs = self._setting("batch_size", 32), self._setting("epochs", 5)
+        batch_size, epochs = checks.size("batch_size", self.batch_size), self._setting("epochs", 10)
 
         def epoch() -> Iterator[tuple[SparseNDArray, np.ndarray, np.ndarray]]:
             for i in rng.permutation(len(corpus)):
@@ -192,19 +193,21 @@ class TextClassifier(Estimator):
         optimizer = SGD(
             self._setting("learning_rate", 2.0) * min(batch_size, len(texts)), schedule=CosineDecay(steps=steps)
         )
-        self._train(Trainer(self.model_, SoftmaxCrossEntropy(), optimizer), held, epoch, epochs=epochs)
+        self._train(
+            Trainer(self.model_, SoftmaxCrossEntropy(label_smoothing=_SMOOTHING), optimizer), held, epoch, epochs=epochs
+        )
 
     def _learn_network(self, texts: list[str], targets: np.ndarray, weights: np.ndarray, held: Any) -> None:
         tokens = _tokens(texts)
         self.reader_ = WordReader(tokens, self.vectors)
         self.model_ = Sequential(*self._layers())
         batch_size, epochs = (
-            self._setting("batch_size", 32),
-            self._setting("epochs", max(6, 300 * 32 // (len(texts) + 200))),
+            checks.size("batch_size", self.batch_size),
+            self._setting("epochs", max(3, round(150 / len(texts) ** 0.3))),
         )
         schedule = CosineDecay(steps=epochs * math.ceil(len(texts) / batch_size))
-        optimizer = Adam(self._setting("learning_rate", 3e-3), beta2=0.99, schedule=schedule)
-        trainer = Trainer(self.model_, SoftmaxCrossEntropy(), optimizer)
+        optimizer = Adam(self._setting("learning_rate", 5e-3), beta2=0.99, schedule=schedule)
+        trainer = Trainer(self.model_, SoftmaxCrossEntropy(label_smoothing=_SMOOTHING), optimizer)
         self._train(
             trainer, held, self.reader_(tokens), targets, sample_weight=weights, epochs=epochs, batch_size=batch_size
         )

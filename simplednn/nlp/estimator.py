@@ -191,7 +191,7 @@ def require_labels(labels: Sequence[Any], what: str) -> None:
     except TypeError as error:
         raise ValueError(f"expected each {what} to be one value, such as a string or a number ({error})") from None
     for label in distinct:
-        if label is None or (label == label) not in (True,):  # NaN is not equal to itself.
+        if label is None or str(label == label) != "True":  # Neither NaN nor pandas' NA is equal to itself.
             raise ValueError(f"a {what} is missing: got {label!r}")
 
 

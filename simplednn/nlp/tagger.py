@@ -29,8 +29,8 @@ _TOKENS_AT_ONCE = 8192
 class Tagger(Estimator):
     """Learns a tag for each token: parts of speech, chunks, named entities.
 
-    A token's vector joins that of its lower-case word with what its characters and affixes say. A bidirectional
-    recurrent layer reads these, and a dense layer scores the tags. Where the tags are spans, a CRF picks the best path.
+    A token's vector joins that of its lower-case word with what its characters and affixes say. Bidirectional
+    recurrent layers read these, and a dense layer scores the tags. Where the tags are spans, a CRF picks the best path.
 
     Args:
         cell: a recurrent layer's class or name, such as `GRU` or "gru".
@@ -38,9 +38,9 @@ class Tagger(Estimator):
             read the characters and the sentence.
         depth: the number of layers that read the sentence.
         crf: by default there is one if the tags are spans, like "O", "B-PER" and "I-PER".
-        vectors: pretrained ones, from `load_vectors`. They are kept whole and unchanged, beside those that are learned.
+        vectors: pretrained ones, from `load_vectors`. They are an extra input, and are saved whole and unchanged.
         dropout: before and after each layer that reads the sentence.
-        epochs, batch_size: by default they follow from the size of the corpus.
+        epochs: by default fewer for more sentences: 28 for 1,000, 14 for 10,000 and 7 for 100,000.
         learning_rate: Adam's, which falls to 0 over the run.
         random_state: a seed for this model alone; by default `simplednn.seed` decides.
         progress: whether to show a bar; by default only in a terminal or a notebook.
@@ -56,14 +56,14 @@ class Tagger(Estimator):
         *,
         cell: Any = "lstm",
         word_size: int = 64,
-        character_size: int = 48,
-        hidden_size: int = 128,
-        depth: int = 1,
+        character_size: int = 32,
+        hidden_size: int = 80,
+        depth: int = 2,
         crf: bool | None = None,
         vectors: Any = None,
-        dropout: float = 0.4,
+        dropout: float = 0.33,
         epochs: int | None = None,
-        batch_size: int | None = None,
+        batch_size: int = 32,
         learning_rate: float = 5e-3,
         random_state: int | None = None,
         progress: bool | None = None,
@@ -136,11 +136,12 @@ class Tagger(Estimator):
         self.reader_ = WordReader(x, self.vectors)
         self.model_ = Sequential(*self._layers(paths))
 
-        batch_size = self._setting("batch_size", 32)
-        epochs = self._setting("epochs", 20)
+        batch_size = checks.size("batch_size", self.batch_size)
+        epochs = self._setting("epochs", max(4, round(220 / len(x) ** 0.3)))
         loss = CRFLoss(self._crf) if self._crf else SoftmaxCrossEntropy()
         schedule = CosineDecay(steps=epochs * math.ceil(len(x) / batch_size))
-        trainer = Trainer(self.model_, loss, Adam(self.learning_rate, beta2=0.99, schedule=schedule))
+        optimizer = Adam(self.learning_rate, beta2=0.99, weight_decay=0.05, schedule=schedule)
+        trainer = Trainer(self.model_, loss, optimizer)
         self._train(trainer, held, self.reader_(x), paths, sample_weight=weights, epochs=epochs, batch_size=batch_size)
 
     def _layers(self, paths: Ragged) -> Iterator[Layer]:
@@ -179,12 +180,13 @@ def _are_spans(tags: list[Any]) -> bool:
 
 
 def _scheme(tags: list[str], paths: Ragged) -> str | None:
-    """The constraints that all training paths obey, if any."""
+    """The constraints, if any, that all training paths obey and that leave a path through a sentence of any length."""
     _, before, after = moves_along(paths, len(tags))
     for scheme in "BIOES", "BIO":
         try:
-            if allowed_moves(tags, scheme)[before, after].all():
-                return scheme
+            allowed = allowed_moves(tags, scheme)
         except ValueError:
             continue
+        if allowed[before, after].all() and (allowed[-1] & allowed.diagonal() & allowed[:, -1])[:-1].any():
+            return scheme
     return None

@@ -20,8 +20,12 @@ _UNSPACED = (
 @functools.cache
 def _pattern() -> re.Pattern[str]:
     """Python's \\w leaves out accents and vowel signs, so it would cut up every word of Hindi."""
-    marks = "".join([c for c in map(chr, range(0x10000)) if unicodedata.category(c)[0] == "M"]) + "\u200c\u200d"
-    letter, mark = rf"[^\W{_UNSPACED}]", f"[{marks}]"
+    near, far = (
+        "".join([c for c in map(chr, codes) if unicodedata.category(c)[0] == "M"])
+        for codes in (range(0x10000), range(0x10000, 0x20000))
+    )
+    letter = rf"[^\W{_UNSPACED}]"
+    mark = rf"(?:[{near}\u200c\u200d]|(?![\0-\uffff])[{far}])"  # A set with high code points is slow to search.
     return re.compile(rf"{letter}+(?:{mark}+{letter}*)*|[^\s\ufeff\u200b]{mark}*")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -16,12 +15,12 @@ from ..saveable import Saveable
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.kernels.rows import sum_by_row
 from ..simplemath.ragged import take_rows
+from .spelling import KINDS, affixes, shortened
 from .tokens import distinct_words
 from .vocabulary import Vocabulary
 from .word_vectors import WordVectors
 
-_ENDS = 10  # Of a long word, so many characters are read at each end.
-_CHARACTER_WIDTH, _AFFIX_WIDTH = 32, 48
+_CHARACTER_WIDTH, _AFFIX_WIDTH = 32, 64
 _WORD_DROPOUT = 0.5
 
 
@@ -82,14 +81,6 @@ class WordDropout(Layer):
         return None
 
 
-def affixes(word: str) -> list[str]:
-    """A word's first and last few characters, and its shape, such as "Xx-d" for "Covid-19"."""
-    low = word.lower()
-    kinds = ["X" if c.isupper() else "d" if c.isdigit() else "x" if c.isalpha() else c for c in word]
-    shape = "".join([kind for kind, _ in itertools.groupby(kinds)])
-    return [f"={shape}", *[f"<{low[:n]}" for n in (1, 2, 3, 4)], *[f">{low[-n:]}" for n in (1, 2, 3, 4)]]
-
-
 class WordReader(Saveable):
     """Knows the words, characters and affixes of a corpus. It makes a network's input, and the layer that reads it."""
 
@@ -101,7 +92,7 @@ class WordReader(Saveable):
         for word, count in zip(words, np.bincount(numbers.values).tolist(), strict=True):
             counts[word.lower()] += count
         self.words = Vocabulary.from_counts(counts)
-        self.affixes = Vocabulary(map(affixes, words), min_count=2)
+        self.affixes = Vocabulary(affixes(shortened(words)), min_count=2)
         self.characters = Vocabulary.from_characters(words, min_count=2)
         self.vectors, self.scale = vectors, 1.0
         if vectors is not None:
@@ -119,9 +110,11 @@ class WordReader(Saveable):
 
     def __call__(self, sentences: Iterable[Sequence[str]]) -> Ragged:
         words, numbers = distinct_words(sentences)
-        short = [word if len(word) <= 2 * _ENDS else word[:_ENDS] + word[-_ENDS:] for word in words]
+        short = shortened(words)
+        kinds = self.affixes.encode(affixes(short)).values.reshape(KINDS, len(words))
+        by_word = Ragged.unchecked(kinds.T.ravel(), checks.read_only(KINDS * np.arange(len(words) + 1)))
         ids = self.words.ids(list(map(str.lower, words)))
-        inputs = [ids, self.characters.encode_characters(short), self.affixes.encode(map(affixes, short))]
+        inputs = [ids, self.characters.encode_characters(short), by_word]
         inputs += [] if self.vectors is None else [self._pretrained(words)]
         return numbers.with_rows(Tokens(numbers.values, tuple(inputs)))
 

@@ -55,6 +55,15 @@ def test_pitfall_16_weights_shift_the_odds(class_weight, sample_weight, share):
     assert model.predict_proba(["x"])[0, 1] == pytest.approx(share, abs=0.07)
 
 
+def test_a_data_frame_gives_columns_and_its_gaps_are_errors():
+    frame = pytest.importorskip("pandas").DataFrame({"text": TEXTS, "label": LABELS})[::-1].convert_dtypes()
+    assert TextClassifier().fit(frame.text, frame.label.astype("category")).predict(TEXTS).tolist() == LABELS
+    with pytest.raises(ValueError, match="a label is missing"):
+        TextClassifier().fit(frame.text, frame.label.shift())
+    with pytest.raises(ValueError, match="list of texts, got DataFrame"):
+        TextClassifier().fit(frame, frame.label)
+
+
 def test_a_bag_knows_word_order_and_pieces_of_words():
     model = TextClassifier().fit(["dog bites man", "man bites dog", "wonderful", "horrible"] * 5, [0, 1, 2, 3] * 5)
     assert model.predict(["dog bites man", "man bites dog", "wonderfully", "horribly"]) == [0, 1, 2, 3]
@@ -75,6 +84,7 @@ def test_a_bag_learns_from_more_than_it_keeps_in_memory(monkeypatch):
         ("می\u200cروم به", ["می\u200cروم", "به"]),
         ("\ufeffI♥東京", ["I", "♥", "東", "京"]),
         ("ที่นี่", ["ที่", "นี่"]),
+        ("\U0001e900\U0001e944\U0001e923", ["\U0001e900\U0001e944\U0001e923"]),
         ("a\u00a0b\r\n", ["a", "b"]),
     ],
 )

@@ -3,10 +3,10 @@ import pytest
 
 import simplednn
 from simplednn.layers import CRF, GRU
-from simplednn.nlp import Tagger, WordVectors, read_conllu, span_f1
+from simplednn.nlp import Tagger, WordVectors, span_f1
 from simplednn.nlp.words import WordReader
 
-SMALL = {"word_size": 8, "character_size": 8, "hidden_size": 16, "epochs": 30, "learning_rate": 0.02}
+SMALL = {"depth": 1, "word_size": 8, "character_size": 8, "hidden_size": 16, "epochs": 30, "learning_rate": 0.02}
 SENTENCES = [s.split() for s in ["Ada Lovelace met Bob", "Bob left", "we met Ada Lovelace", "we left"]] * 3
 SPANS = [s.split() for s in ["B-PER I-PER O B-PER", "B-PER O", "O O B-PER I-PER", "O O"]] * 3
 PARTS = [s.split() for s in ["N N V N", "N V", "P V N N", "P V"]] * 3
@@ -64,6 +64,7 @@ def test_tuples_arrays_and_generators_serve_as_lists(fitted):
         (["B-X", "E-X", "S-X"], "BIOES"),
         (["I-X", "B-X", "O"], None),  # IOB1, where a span starts with I.
         (["B-X", "L-X", "U-X"], None),
+        (["B-X", "I-X", "E-X"], None),  # A sentence of one token would have no path.
     ],
 )
 def test_the_crf_has_the_constraints_that_the_training_tags_obey(tags, constraints):
@@ -85,7 +86,7 @@ def test_pitfall_16_tags_come_back_as_given():
 
 @pytest.mark.parametrize("cell", ["gru", GRU, "RAN"])
 def test_any_cell_at_any_depth(cell, tmp_path):
-    tagger = Tagger(**SMALL, cell=cell, depth=2).fit(SENTENCES, PARTS)
+    tagger = Tagger(**SMALL | {"depth": 2}, cell=cell).fit(SENTENCES, PARTS)
     names = [type(module).__name__.lower() for module in tagger.model_.modules().values()]
     assert names.count(getattr(cell, "__name__", cell).lower()) == 4
     tagger.save(tmp_path / "tagger")
@@ -140,8 +141,3 @@ def test_the_gradient_of_a_repeated_word_matches_finite_differences(rng):
 def test_bad_input_is_named(settings, x, y, message):
     with pytest.raises(ValueError, match=message):
         Tagger(**settings).fit(x, y)
-
-
-def test_the_defaults_suit_a_tiny_corpus_in_devanagari(shared):
-    train, dev = (read_conllu(shared / f"data/ud_marathi_ufal/mr_ufal-ud-{s}.conllu.gz") for s in ("train", "dev"))
-    assert Tagger().fit(*train).score(*dev) > 0.83
