@@ -159,6 +159,13 @@ def test_three_partial_fits_or_warm_starts_equal_three_epochs(kind, data):
         assert other.loss_curve_ == base.loss_curve_
 
 
+@pytest.mark.parametrize("change", [{"learning_rate_init": 0.1}, {"alpha": 50}, {"solver": "sgd"}, {"solver": SGD(1)}])
+def test_a_warm_start_takes_up_new_solver_settings(change, data):
+    same = NeuralClassifier(warm_start=True, max_iter=3).fit(*data)
+    changed = copy.deepcopy(same).set_params(**change)
+    assert np.abs(weights(same.fit(*data).model_) - weights(changed.fit(*data).model_)).max() > 1e-3
+
+
 def test_partial_fit_from_single_rows_and_chunks_of_one_class():
     x, y = datasets.load_wine(return_X_y=True)
     classifier = NeuralClassifier(random_state=0).partial_fit(x[:1], y[:1], classes=[0, 1, 2])

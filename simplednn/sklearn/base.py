@@ -26,6 +26,7 @@ from .scaling import ColumnScaler
 from .solvers import SOLVERS
 
 _AUTO_BATCH_SIZE = 200
+_ROWS_AT_ONCE = 8192
 _LOST_FUNCTION = "a function, which files do not keep"
 
 
@@ -44,7 +45,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
         max_iter: the most epochs that one `fit` runs.
         tol, n_iter_no_change: `fit` ends once more epochs in a row than that have not lowered the loss by `tol`.
         early_stopping: go by the loss on a held-out `validation_fraction` instead, and keep the best epoch's weights.
-        warm_start: `fit` goes on from the last one.
+        warm_start: `fit` goes on from the last one, with its layers and its scaling.
         random_state: with None, the randomness follows from `simplednn.seed`.
         verbose: show a progress bar.
 
@@ -56,6 +57,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
     """
 
     scaler_: ColumnScaler | None
+    solver_: str | Optimizer
 
     def __init__(
         self,
@@ -134,6 +136,8 @@ class NeuralEstimator(BaseEstimator, Saveable):
                 self.scaler_ = copy.copy(self.scaler_)
                 self.scaler_.observe(x, given)
             data = self._scale(x), self._scale_targets(y, given, first, first or partial), weights
+            if not first:
+                self._follow_solver()
             self._train(data, batch_size, epochs)
         return self
 
@@ -175,7 +179,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
             trainer = Trainer(model, self._loss(), self._optimizer())
         scaled = self.standardize and hasattr(self, "n_features_in_")
         self.scaler_ = ColumnScaler(x.shape[1], isinstance(x, SparseNDArray)) if scaled else None
-        self.trainer_ = trainer
+        self.trainer_, self.solver_ = trainer, self.solver
         return x
 
     def _perceptron(self, width: int) -> Layer:
@@ -208,6 +212,14 @@ class NeuralEstimator(BaseEstimator, Saveable):
             raise ValueError(f'solver must be "adam", "sgd" or an Optimizer, got {self.solver!r}')
         rate = checks.positive("learning_rate_init", self.learning_rate_init)
         return SOLVERS[self.solver](rate, checks.non_negative("alpha", self.alpha))
+
+    def _follow_solver(self) -> None:
+        """Take up what `set_params` has changed since the last fit. The same solver keeps its state."""
+        if self.solver != self.solver_:
+            self.trainer_.optimizer, self.solver_ = self._optimizer(), self.solver
+        elif isinstance(self.solver, str):
+            wanted, present = vars(self._optimizer()), vars(self.trainer_.optimizer)
+            present.update(learning_rate=wanted["learning_rate"], alpha=wanted["alpha"])
 
     def _train(self, data: tuple[Any, Any, Any], batch_size: int, epochs: int) -> None:
         options: dict[str, Any] = {}
@@ -243,7 +255,8 @@ class NeuralEstimator(BaseEstimator, Saveable):
         if not hasattr(self, "trainer_"):
             check_is_fitted(self)
         x = self._scale(self._read(X))
-        return self.model_(x) if batches.count(x) <= _AUTO_BATCH_SIZE else self.model_.predict(x)
+        at_once = hasattr(self, "n_features_in_") and len(x) <= _ROWS_AT_ONCE  # `predict` copies its parts.
+        return self.model_(x) if at_once else self.model_.predict(x)
 
     @property
     def model_(self) -> Layer:
