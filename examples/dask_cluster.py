@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import dask
 import joblib
 from distributed import Client, LocalCluster
 from sklearn.model_selection import GridSearchCV
@@ -59,8 +60,12 @@ def main(arguments: Sequence[str] | None = None) -> GridSearchCV:
     if options.scheduler:
         with Client(options.scheduler) as client:
             return run(client, *job)
-    local = LocalCluster(n_workers=options.workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-    with local, Client(local) as client:
+    # By default Dask has workers hand freed memory back to the system at once, to fault it in again at the next step.
+    with (
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
+        LocalCluster(n_workers=options.workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as here,
+        Client(here) as client,
+    ):
         return run(client, *job)
 
 
