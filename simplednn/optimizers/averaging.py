@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -83,6 +84,13 @@ class Averaging(Saveable):
                 parameter.value = value
             self.in_use = False
 
+    def snapshot(self) -> tuple[int, dict[Parameter, np.ndarray], dict[Parameter, Any]]:
+        """A copy of the means as they stand. It holds only beside the weights of the same moment."""
+        return self.steps, _copied(self.means), _copied(self.as_of)
+
+    def restore(self, snapshot: tuple[int, dict[Parameter, np.ndarray], dict[Parameter, Any]]) -> None:
+        self.steps, self.means, self.as_of = snapshot[0], _copied(snapshot[1]), _copied(snapshot[2])
+
     def _require_own_weights(self, action: str) -> None:
         if self.in_use:
             raise ValueError(f"cannot {action} inside `with optimizer.averaged()`: the trained weights are set aside")
@@ -90,6 +98,10 @@ class Averaging(Saveable):
     def __getstate__(self) -> dict[str, Any]:
         self._require_own_weights("save or copy the optimizer or its trainer, only the model,")
         return vars(self)
+
+
+def _copied(values: dict[Parameter, Any]) -> dict[Parameter, Any]:
+    return {parameter: copy.copy(value) for parameter, value in values.items()}
 
 
 def _move(mean: Any, value: Any, share: Any) -> None:

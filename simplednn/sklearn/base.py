@@ -50,7 +50,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
         verbose: show a progress bar.
 
     Attributes:
-        model_, trainer_: the network and its `Trainer`.
+        model_, trainer_: the network and its `Trainer`. If the solver has `averaging`, `model_` holds the means.
         scaler_: what is done to a table before the network gets it, or None.
         n_iter_: the epochs of the last call.
         loss_curve_, validation_loss_curve_: the mean losses of every epoch so far, without the penalty.
@@ -238,8 +238,12 @@ class NeuralEstimator(BaseEstimator, Saveable):
 
         shuffle = self.shuffle and len(data[1]) > batch_size  # Within one batch the order means nothing.
         options |= {"epochs": epochs, "batch_size": batch_size, "shuffle": shuffle, "progress": bool(self.verbose)}
+        vars(self).pop("averaged_", None)
         self.trainer_.fit(data[0], data[1], sample_weight=data[2], callbacks=[after_epoch], **options)
         self.trainer_.stopping = None  # Its copies of the weights would only make files larger.
+        if self.trainer_.optimizer.averaging:
+            with self.trainer_.optimizer.averaged():
+                self.averaged_ = copy.deepcopy(self.trainer_.model)
 
     # Prediction
 
@@ -260,7 +264,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
 
     @property
     def model_(self) -> Layer:
-        return self.trainer_.model
+        return vars(self).get("averaged_") or self.trainer_.model
 
     @property
     def coefs_(self) -> list[np.ndarray]:

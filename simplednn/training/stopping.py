@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..layers import Layer
+from ..optimizers import Averaging
 from ..saveable import Saveable
 
 
@@ -19,42 +21,54 @@ def _copy(model: Layer) -> dict[str, np.ndarray]:
     return {name: array.copy() for name, array in _arrays(model).items()}
 
 
-def _put(model: Layer, arrays: dict[str, np.ndarray]) -> None:
-    for name, array in _arrays(model).items():
-        array[...] = arrays[name]
-
-
 class EarlyStopping(Saveable):
-    """The best epoch so far. It lasts across calls of `fit`, so that two short runs equal one long one."""
+    """The best epoch so far. It lasts across calls of `fit`, so that two short runs equal one long one.
 
-    def __init__(self, monitor: str, sign: int) -> None:
-        self.monitor, self.sign = monitor, sign
+    An optimizer's `averaging` goes back and forth with the weights, so that its means are the ones that were scored.
+    """
+
+    averaging: Averaging | None = None
+    best_means: Any = None
+    latest_means: Any = None
+
+    def __init__(self, monitor: str, sign: int, averaging: Averaging | None = None) -> None:
+        self.monitor, self.sign, self.averaging = monitor, sign, averaging
         self.best_score, self.waited = -float("inf"), 0
         self.best: dict[str, np.ndarray] = {}
         self.latest: dict[str, np.ndarray] = {}  # While the model holds the best weights instead.
 
+    def _take(self, model: Layer) -> tuple[dict[str, np.ndarray], Any]:
+        return _copy(model), self.averaging and self.averaging.snapshot()
+
+    def _put(self, model: Layer, arrays: dict[str, np.ndarray], means: Any) -> None:
+        for name, array in _arrays(model).items():
+            array[...] = arrays[name]
+        if self.averaging:
+            self.averaging.restore(means)
+
     def observe(self, model: Layer, scores: dict[str, float]) -> None:
         self.waited += 1
         if self.sign * scores[self.monitor] > self.best_score:
-            self.best_score, self.best, self.waited = self.sign * scores[self.monitor], _copy(model), 0
+            self.best_score, self.waited = self.sign * scores[self.monitor], 0
+            self.best, self.best_means = self._take(model)
 
     def restore_best(self, model: Layer) -> None:
         if self.best and self.waited:
-            self.latest = _copy(model)
-            _put(model, self.best)
+            self.latest, self.latest_means = self._take(model)
+            self._put(model, self.best, self.best_means)
 
     def resume(self, model: Layer, score_now: Callable[[], float]) -> bool:
         """Go back to the latest weights, if the best ones still earn their score: else data or model have changed."""
-        now = _copy(model)
+        now, means = self._take(model)
         if {name: array.shape for name, array in now.items()} != {name: a.shape for name, a in self.best.items()}:
             return False
         if self.latest and not all(np.array_equal(now[name], self.best[name]) for name in now):
             return False
-        _put(model, self.best)
+        self._put(model, self.best, self.best_means)
         same = False
         try:
             same = bool(np.isclose(self.sign * score_now(), self.best_score, rtol=1e-6, atol=0))
         finally:
-            _put(model, self.latest if same and self.latest else now)
-        self.latest = {}
+            self._put(model, *((self.latest, self.latest_means) if same and self.latest else (now, means)))
+        self.latest, self.latest_means = {}, None
         return same

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import numbers
@@ -122,6 +123,22 @@ class Trainer(Saveable):
             scores |= {name: float(metric(targets, predictions)) for name, metric in metrics.items()}
         return scores
 
+    def _score_means(
+        self, data: InMemory | Stream, metrics: dict[str, Metric], guard: InterruptGuard
+    ) -> dict[str, float]:
+        """`_score` with the averaged weights, if there are any. Ctrl-C cannot leave them in the model."""
+        if self.optimizer.averaging is None:
+            return self._score(data, metrics)
+        guard.hold()
+        with self.optimizer.averaged():
+            try:
+                guard.release()
+                scores = self._score(data, metrics)
+            finally:
+                guard.hold()
+        guard.release()
+        return scores
+
     @leaving_no_pass()
     def fit(
         self,
@@ -141,6 +158,8 @@ class Trainer(Saveable):
         progress: bool | None = None,
     ) -> History:
         """Train for so many further epochs. Returns their scores: "loss", "val_loss", "val_accuracy", ...
+
+        If the optimizer has `averaging`, validation and metrics score the weights of `optimizer.averaged()`.
 
         Args:
             x, y: inputs and targets. Without y, x is a stream: an iterable of batches (x, y) or (x, y, sample_weight),
@@ -162,16 +181,18 @@ class Trainer(Saveable):
         )
         data = self._read(x, y, sample_weight, epochs + bool(named and validation is None))
         data, held = self._validation(data, validation, epochs)
-        stopping = self._stopping(held, named, patience, maximize, minimize)
+        guard = InterruptGuard()
+        validate = held and functools.partial(self._score_means, held, named, guard)
         history: History = {}
         self.stop_requested = False
-        with InterruptGuard() as guard, _progress_bar(progress, data.count, batch_size, epochs) as bar:
+        with guard, _progress_bar(progress, data.count, batch_size, epochs) as bar:
+            stopping = self._stopping(validate, named, patience, maximize, minimize)
             for _ in range(epochs):
                 scores = {"loss": self._epoch(data, batch_size, shuffle, guard, bar)}
-                if held:
-                    scores |= {f"val_{name}": score for name, score in self._score(held, named).items()}
+                if validate:
+                    scores |= {f"val_{name}": score for name, score in validate().items()}
                 elif named:
-                    scores = self._score(data, named) | scores
+                    scores = self._score_means(data, named, guard) | scores
                 guard.hold()
                 self.epochs, self.unfinished = self.epochs + 1, None
                 self.optimizer.end_epoch()
@@ -229,7 +250,12 @@ class Trainer(Saveable):
             raise ValueError(f"validation data: {error}") from None
 
     def _stopping(
-        self, held: Any, metrics: dict[str, Metric], patience: int | None, maximize: str | None, minimize: str | None
+        self,
+        validate: Any,
+        metrics: dict[str, Metric],
+        patience: int | None,
+        maximize: str | None,
+        minimize: str | None,
     ) -> EarlyStopping | None:
         name, sign = (maximize, 1) if maximize else (minimize or "loss", -1)
         name = name.removeprefix("val_")
@@ -238,16 +264,16 @@ class Trainer(Saveable):
             return None
         if patience is not None:
             checks.size("patience", patience)
-        if not held:
+        if not validate:
             raise ValueError(
                 "choosing the best epoch needs validation data: pass validation=(x, y) or a share like 0.1"
             )
         if (maximize and minimize) or name not in ("loss", *metrics):
             raise ValueError(f"expected one of {['loss', *metrics]} to maximize or else to minimize, got {name!r}")
-        earlier = self.stopping
-        same = earlier and (earlier.monitor, earlier.sign) == (f"val_{name}", sign)
-        if not (earlier and same and earlier.resume(self.model, lambda: self._score(held, metrics)[name])):
-            self.stopping = EarlyStopping(f"val_{name}", sign)
+        earlier, search = self.stopping, (f"val_{name}", sign, self.optimizer.averaging)
+        same = earlier and (earlier.monitor, earlier.sign, earlier.averaging) == search
+        if not (earlier and same and earlier.resume(self.model, lambda: validate()[name])):
+            self.stopping = EarlyStopping(*search)
         return self.stopping
 
 
