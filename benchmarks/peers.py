@@ -44,6 +44,7 @@ def recurrent_arrays(layer: Any) -> list[np.ndarray]:
 def torch_recurrent(*directions: Any) -> nn.Module:
     first = directions[0]
     module = getattr(nn, type(first).__name__)(first.input_size, first.hidden_size, bidirectional=len(directions) == 2)
+    module = module.double() if first.dtype == np.float64 else module
     arrays = [array for layer in directions for array in recurrent_arrays(layer)]
     for parameter, array in zip(module.parameters(), arrays, strict=True):
         parameter.data.copy_(torch.tensor(array.T))
