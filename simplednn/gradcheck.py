@@ -54,16 +54,16 @@ def check_layer(
     states = None if state is None else [np.array(array, np.float64) for array in state]
 
     def forward() -> tuple[Batch, Any, Pass, list[np.ndarray]]:
-        with Pass(True, seed=(0,), state=states) as run:
-            y, cache = layer.forward(x)
+        run = Pass(True, seed=(0,), state=states)
+        y, cache = run.run(layer.forward, x)
         return y, cache, run, [*batches.members(rows_of(y)), *[run.final_state[i] for i in sorted(run.final_state)]]
 
     y, cache, _, results = forward()
     directions = [rng.normal(size=result.shape) for result in results]
     remaining = iter([direction.copy() for direction in directions])
     dy = _refill(y, remaining)
-    with Pass(True, state=None if states is None else list(remaining)) as backward:
-        dx = layer.backward(cache, dy)
+    backward = Pass(True, state=None if states is None else list(remaining))
+    dx = backward.run(layer.backward, cache, dy)
 
     def objective() -> float:
         _, _, run, results = forward()
@@ -93,12 +93,10 @@ def check_graph(graph: Graph, feeds: Any = None, *, tolerance: float = 1e-6, sam
     arrays |= {name: array for name, array in fed.items() if array.dtype.kind == "f"}
 
     def objective() -> float:
-        with Pass(True, seed=(0,)):
-            results = graph.run(fed, graph.losses)
+        results = Pass(True, seed=(0,)).run(graph.run, fed, graph.losses)
         return sum(float(results[loss.name].sum()) for loss in graph.losses)
 
-    with Pass(True, seed=(0,)):
-        gradients = graph.gradients(fed, wrt=arrays)
+    gradients = Pass(True, seed=(0,)).run(lambda: graph.gradients(fed, wrt=arrays))
     return _compare(graph, objective, {name: (x, gradients[name]) for name, x in arrays.items()}, tolerance, samples)
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
-from typing import Any
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .simplemath import random
 
+T = TypeVar("T")
 active: ContextVar[Pass | None] = ContextVar("simplednn.pass", default=None)
 
 
 class Pass:
-    """One forward run, with its backward run if there is one. It is current inside a `with` block.
+    """One forward run, with its backward run if there is one.
 
     Args:
         training: whether layers drop out and keep what their backward passes need.
@@ -35,12 +36,11 @@ class Pass:
         self.final_state: dict[int, np.ndarray] = {}
         self.after_update: list[Callable[[], None]] = []
 
-    def __enter__(self) -> Pass:
-        self._token = active.set(self)
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        active.reset(self._token)
+    def run(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call a function with this pass current. It gets a context of its own, which not even Ctrl-C can leak."""
+        context = copy_context()
+        context.run(active.set, self)
+        return context.run(function, *arguments)
 
     def draw_key(self) -> int:
         """63 random bits: a hash of the seed and of the number of draws so far."""

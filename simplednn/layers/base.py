@@ -147,11 +147,9 @@ class Layer(Module):
     def __call__(self, x: Any) -> Any:
         """Inference: no dropout, nothing kept, and safe from any thread."""
         if active.get() is not None:  # Part of a larger pass, whose batches are in form already.
-            with Pass(training=False):
-                return self.forward(x)[0]
+            return Pass(training=False).run(self.forward, x)[0]
         batch = boundary.admit(self, x)
-        with Pass(training=False):
-            y = self.forward(batch)[0]
+        y = Pass(training=False).run(self.forward, batch)[0]
         return y if type(y) is np.ndarray else batches.in_form(y, batches.form_of(x))
 
     def decode(self, y: Batch) -> Batch:
@@ -161,8 +159,8 @@ class Layer(Module):
     def predict(self, x: Any) -> Any:
         """Decoded outputs, computed a part at a time so that any number of examples fits in memory."""
         batch = boundary.admit(self, x)
-        with Pass(training=False):
-            parts = [self.decode(self.forward(take_rows(batch, part))[0]) for part in split(batch)]
+        decoded = (self.decode(self.forward(take_rows(batch, part))[0]) for part in split(batch))
+        parts = Pass(training=False).run(lambda: list(decoded))
         return batches.in_form(batches.concatenate(parts), batches.form_of(x))
 
     def summary(self, x: Any = None) -> str:

@@ -87,8 +87,8 @@ def require_whole_state(run: Pass) -> None:
 
 def run_forward(layer: Any, forward: Any, x: Any, training: bool, state: Sequence[Any] | None) -> tuple[Any, Any, Call]:
     batch, form = admit(layer, x), batches.form_of(x)
-    with Pass(training, state=state) as run:
-        y, cache = forward(batch)
+    run = Pass(training, (), state)
+    y, cache = run.run(forward, batch)
     require_whole_state(run)
     return batches.in_form(y, form), run.finish(), Call(layer, cache, y, form, run.penalty)
 
@@ -100,8 +100,8 @@ def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Sequenc
         dy = read_gradient(dy, call._y)
     except ValueError as error:
         raise named(layer, error) from None
-    with Pass(training=True, state=d_state) as run:
-        dx = backward(call.cache, dy)
+    run = Pass(True, (), d_state)
+    dx = run.run(backward, call.cache, dy)
     return batches.in_form(dx, call._form), run.finish()
 
 

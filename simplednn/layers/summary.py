@@ -24,8 +24,8 @@ class Text(str):
 def summarize(model: Layer, x: Any = None) -> Text:
     """What `Layer.summary` returns."""
     batch = None if x is None else admit(model, x)
-    with Pass(training=False):
-        table = [("Layer", "" if x is None else "Output", "Parameters", ""), *_rows(model, "", batch, "", set())]
+    rows = Pass(training=False).run(lambda: list(_rows(model, "", batch, "", set())))
+    table = [("Layer", "" if x is None else "Output", "Parameters", ""), *rows]
     name, shape, count, _ = (max(map(len, column)) for column in zip(*table, strict=True))
     lines = [f"{a:{name}}  {b:{shape}}{'  ' * bool(shape)}{c:>{count}}  {d}".rstrip() for a, b, c, d in table]
     rule = "-" * len(lines[0])

@@ -92,13 +92,12 @@ class HAN(Sequential):
         return batches.in_form(words.with_rows(product), batches.form_of(x))
 
     def _weights(self, x: Any) -> list[Ragged]:
-        x, weights = admit(self, x), []
-        with Pass(training=False):
-            for level in self.levels:
-                _, encoder, pool = level.layers
-                states = encoder(x)
-                x = pool(states)
-                weights.append(pool.attention_weights(states))
+        x, weights, run = admit(self, x), [], Pass(training=False).run
+        for level in self.levels:
+            _, encoder, pool = level.layers
+            states = run(encoder, x)
+            x = run(pool, states)
+            weights.append(run(pool.attention_weights, states))
         return weights
 
     def __repr__(self) -> str:

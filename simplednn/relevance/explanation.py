@@ -52,8 +52,7 @@ def explain(
     if rule is not None and method == "gradients":
         raise ValueError('a rule belongs to method="relevance", not to "gradients"')
     model, batch = _without_squashing(model), admit(model, x)
-    with Pass(training=False):
-        y = model(batch)
+    y = Pass(training=False).run(model, batch)
     weights = output_weights(y, target, contrast)
     must_propagate, result = method == "relevance" or rule is not None, None
     if must_propagate or (method == "auto" and _keeps_zeros(model)):

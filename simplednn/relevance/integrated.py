@@ -47,8 +47,7 @@ def integrated_gradients(model: Layer, x: Any, weights: Any, baseline: Any = Non
     """
     tolerance, batch = checks.positive("tolerance", tolerance), admit(model, x)
     start = None if baseline is None else _read_baseline(model, baseline, batch)
-    with Pass(training=False):
-        weights = read_like_outputs("weighting", weights, model(batch))
+    weights = read_like_outputs("weighting", weights, Pass(training=False).run(model, batch))
     width = sum(np.prod(rows.shape[1:], dtype=int) for rows in members(rows_of(batch)))
     path, parts = _Path(model), []
     for part in split(batch, min(_ROWS_AT_ONCE, 1 + _NUMBERS_AT_ONCE // width)):
@@ -124,8 +123,7 @@ class _Path:
         self.x, self.weights = x, weights
         self.ends = list(map(_dense, members(rows_of(x))))
         self.starts = list(map(np.zeros_like, self.ends)) if baseline is None else members(rows_of(baseline))
-        with Pass(training=False):
-            expected = self.original(x)
+        expected = Pass(training=False).run(self.original, x)
         for ours, theirs in zip(members(rows_of(self._forward(1)[0])), members(rows_of(expected)), strict=True):
             if not np.allclose(ours, theirs, rtol=1e-3, atol=1e-3 * np.abs(theirs).max(initial=0)):
                 raise ValueError("a layer of the model acts differently in training, so its gradients explain nothing")
@@ -133,8 +131,8 @@ class _Path:
     def _forward(self, alpha: float) -> tuple[Batch, Any]:
         self.alpha = alpha
         points = (b if b.ndim == 1 else a + alpha * (b - a) for a, b in zip(self.starts, self.ends, strict=True))
-        with Pass(training=True, seed=(0,)):
-            return self.model.forward(each(lambda member: batches.like(member, next(points)), self.x))
+        x = each(lambda member: batches.like(member, next(points)), self.x)
+        return Pass(training=True, seed=(0,)).run(self.model.forward, x)
 
     def height(self, alpha: float) -> np.ndarray:
         """F of each example."""
@@ -145,8 +143,8 @@ class _Path:
         """Each input's term of dF/dα."""
         y, cache = self._forward(alpha)
         self.found = [np.zeros(rows.shape) for rows in self.ends]
-        with Pass(training=True):
-            dx = self.model.backward(cache, each(lambda w, out: batches.like(w, _as(w, out)), self.weights, y))
+        dy = each(lambda w, out: batches.like(w, _as(w, out)), self.weights, y)
+        dx = Pass(training=True).run(self.model.backward, cache, dy)
         gradients = _aligned(self.x, dx)
         for i, (given, gradient) in enumerate(zip(members(rows_of(self.x)), gradients, strict=True)):
             if self.ends[i].ndim == 2 and gradient is not None:

@@ -50,9 +50,8 @@ def propagate(model: Layer, x: Any, relevance: Any, rule: Rule | None = None) ->
     if not isinstance(rule, Rule | None):
         raise TypeError(f"rule must be a Rule() or a SimpleDNNRule(), got {rule!r}")
     batch = admit(model, x)
-    with Pass(training=False):
-        seed = read_like_outputs("relevance", relevance, model(batch))
-        rows = _back(model, batch, rows_of(seed), rule or Rule())
+    seed = read_like_outputs("relevance", relevance, Pass(training=False).run(model, batch))
+    rows = Pass(training=False).run(_back, model, batch, rows_of(seed), rule or Rule())
     return batches.in_form(with_rows(batch, rows), batches.form_of(x))
 
 

@@ -58,8 +58,7 @@ class InMemory:
         if not batches.count(x):
             raise ValueError("expected at least one example, got none")
         first = take_rows(x, np.arange(1))
-        with Pass(training=False):
-            outputs = model.forward(first)[0]
+        outputs = Pass(training=False).run(model.forward, first)[0]
         examples = Examples(x, *_read_targets(loss, x, outputs, y, weights), checked=True)
         if type(outputs) is Ragged and type(examples.y) is Ragged:
             _require_aligned(examples, first, outputs)

@@ -2,23 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import signal
 import threading
-from collections.abc import Iterator
 from typing import Any
-
-from ..passes import active
-
-
-@contextlib.contextmanager
-def leaving_no_pass() -> Iterator[None]:
-    """An interrupt inside a `Pass`'s own `__enter__` or `__exit__` would leave it current for every later call."""
-    outer = active.get()
-    try:
-        yield
-    finally:
-        active.set(outer)
 
 
 class InterruptGuard:

@@ -16,13 +16,13 @@ from tqdm import tqdm
 from ..layers import Layer
 from ..layers.base import State, backpropagate
 from ..layers.boundary import require_whole_state
-from ..losses import Loss, MultiTaskLoss
+from ..losses import Loss, LossValue, MultiTaskLoss
 from ..optimizers import NonFiniteError, Optimizer
 from ..passes import Pass
 from ..saveable import Saveable
 from ..simplemath import batches, checks, random
 from .data import Examples, InMemory, Stream
-from .interrupts import InterruptGuard, leaving_no_pass
+from .interrupts import InterruptGuard
 from .metrics import Metric, Metrics, by_name, for_metric
 from .stopping import EarlyStopping
 
@@ -76,18 +76,11 @@ class Trainer(Saveable):
             frozen = frozen and parameter.frozen
         if frozen:
             raise ValueError("the model has nothing to train: it has no parameters, or all are frozen")
-        total = weight = 0.0
+        run, total, weight = Pass(True, (self.seed, self.steps), state), 0.0, 0.0
         try:
-            with Pass(True, (self.seed, self.steps), state) as run:
-                for examples in parts:
-                    outputs, cache, targets, weights = examples.run(self.model, self.loss)
-                    require_whole_state(run)
-                    value = self.loss.compute(outputs, targets, weights)
-                    total, weight = total + value.total, weight + value.weight
-                    if not math.isfinite(total + run.penalty):
-                        raise NonFiniteError(f"the loss is {total + run.penalty}; try a lower learning rate")
-                    run.state = None  # Going backward it would be the state's gradient, which is cut off.
-                    backpropagate(self.model, cache, value.gradient, need_dx=False)
+            for examples in parts:
+                value = run.run(self._add_gradients, examples, run)
+                total, weight = total + value.total, weight + value.weight
             if weight:
                 self.optimizer.step(parameters, scale=1 / weight)
         except ValueError as error:
@@ -96,6 +89,16 @@ class Trainer(Saveable):
             raise
         self.steps += 1
         return total + run.penalty, weight, run.finish()
+
+    def _add_gradients(self, examples: Examples, run: Pass) -> LossValue:
+        outputs, cache, targets, weights = examples.run(self.model, self.loss)
+        require_whole_state(run)
+        value = self.loss.compute(outputs, targets, weights)
+        if not math.isfinite(value.total + run.penalty):
+            raise NonFiniteError(f"the loss is {value.total + run.penalty}; try a lower learning rate")
+        run.state = None  # Going backward it would be the state's gradient, which is cut off.
+        backpropagate(self.model, cache, value.gradient, need_dx=False)
+        return value
 
     def evaluate(self, x: Any, y: Any = None, sample_weight: Any = None, *, metrics: Metrics = ()) -> dict[str, float]:
         """The mean loss and the metrics, without dropout. The data are as for `fit`."""
@@ -109,12 +112,16 @@ class Trainer(Saveable):
     def _score(self, data: InMemory | Stream, metrics: dict[str, Metric]) -> dict[str, float]:
         total = weight = 0.0
         pairs = []
+
+        def measure(examples: Examples) -> LossValue:
+            outputs, _, targets, weights = examples.run(self.model, self.loss)
+            value = self.loss.compute(outputs, targets, weights)
+            if metrics:
+                pairs.append((targets, self.loss.decide(self.model.decode(outputs))))
+            return value
+
         for examples in data.parts():
-            with Pass(training=False):
-                outputs, _, targets, weights = examples.run(self.model, self.loss)
-                value = self.loss.compute(outputs, targets, weights)
-                if metrics:
-                    pairs.append((targets, self.loss.decide(self.model.decode(outputs))))
+            value = Pass(training=False).run(measure, examples)
             total, weight = total + value.total, weight + value.weight
         scores = {"loss": total / weight if weight else 0.0}
         if metrics:
@@ -139,7 +146,6 @@ class Trainer(Saveable):
         guard.release()
         return scores
 
-    @leaving_no_pass()
     def fit(
         self,
         x: Any,

@@ -16,7 +16,7 @@ from simplednn import Trainer, load, save
 from simplednn.layers import GRU, BatchNorm, Dense, Dropout, Embedding, Sequential
 from simplednn.losses import SoftmaxCrossEntropy
 from simplednn.optimizers import Adam
-from simplednn.passes import Pass, active
+from simplednn.passes import active
 from tests.support import run_python, weights
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX signals")
@@ -97,12 +97,29 @@ def test_ctrl_c_leaves_a_usable_model_and_a_trainer_that_resumes_exactly(tmp_pat
     assert int(run_python(code, tmp_path)) >= 5
 
 
-def test_an_interrupt_as_a_pass_ends_does_not_leave_it_current(monkeypatch):
-    def interrupted(self, *error):
-        raise KeyboardInterrupt
-
+def test_an_interrupt_at_any_call_or_return_leaves_no_pass_current():
     model = Embedding(3, 2)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Pass, "__exit__", interrupted)
-        Trainer(model, SoftmaxCrossEntropy(), Adam()).fit([[0, 1]], [[0, 1]])
-    assert active.get() is None and type(model([[0], [1, 2]])) is list
+    trainer = Trainer(model, SoftmaxCrossEntropy(), Adam())
+
+    def work():
+        model([[0, 1]]), model.forward([[0, 1]]), trainer.step([[0, 1]], [[0, 1]])
+
+    def interrupt_at(event):
+        events = itertools.count()
+
+        def watch(*_):
+            if next(events) == event:
+                raise KeyboardInterrupt
+
+        return watch
+
+    work()
+    for event in itertools.count():
+        try:
+            sys.setprofile(interrupt_at(event))
+            work()
+            sys.setprofile(None)
+            break
+        except KeyboardInterrupt:
+            assert active.get() is None
+    assert event > 200 and type(model([[0], [1, 2]])) is list

@@ -11,8 +11,7 @@ from ..boundary import Nested, admit
 def inspect(layer: Layer, x: Any) -> tuple[Any, Any, Ragged | None]:
     """Inference that keeps the cache: the checked input, the cache, and the outer levels if sequences are nested."""
     batch = admit(layer, x)
-    with Pass(training=False):
-        cache = layer.forward(batch)[1]
+    cache = Pass(training=False).run(layer.forward, batch)[1]
     return (batch, cache.cache, cache.outer) if type(cache) is Nested else (batch, cache, None)
 
 

@@ -61,8 +61,7 @@ class RAN(RecurrentLayer):
         if x.depth > 1:
             raise InputError(f"{self!r}: importances expects a batch of sequences of vectors, got nested sequences")
         layer.recurrent_dropout = 0.0
-        with Pass(training=True):  # Only a training pass keeps the gates.
-            cache = layer.forward(x)[1]
+        cache = Pass(training=True).run(layer.forward, x)[1]  # Only a training pass keeps the gates.
         return [_largest_shares(i, f) for i, f in zip(cache.gate("i"), cache.gate("f"), strict=True)]
 
 

@@ -170,10 +170,11 @@ class Bert(Sequential):
 
     def attention_weights(self, x: Any) -> list[list[Any]]:
         """For each block, and in it for each text, an array (heads, queries, keys)."""
-        batch, weights = admit(self, x), []
-        with Pass(training=False):
-            states = self.embedding(batch)
-            for block in self.blocks:
-                weights.append(block.attention_weights(states))
-                states = block(states)
+        return Pass(training=False).run(self._attention_weights, admit(self, x))
+
+    def _attention_weights(self, x: Any) -> list[Any]:
+        states, weights = self.embedding(x), []
+        for block in self.blocks:
+            weights.append(block.attention_weights(states))
+            states = block(states)
         return weights
