@@ -70,6 +70,15 @@ class Module(Saveable):
         return self.freeze(False)
 
     @property
+    def frozen(self) -> bool:
+        """Whether no parameter is trained. Assigning to it freezes or unfreezes them all."""
+        return not self.trainable
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        self.freeze(frozen)
+
+    @property
     def trainable(self) -> bool:
         return not all(map(_FROZEN, self._contents().parameters.values()))
 

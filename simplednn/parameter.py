@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .edits import note_edit
-from .saveable import Saveable
+from .saveable import Saveable, known_as
 from .simplemath import SparseNDArray, checks, random
 from .simplemath.kernels.rows import add_to_rows
 
@@ -44,6 +44,9 @@ class Parameter(Saveable):
         frozen: optimizers leave a frozen parameter as it is.
     """
 
+    data = known_as("its numbers are `value`")
+    requires_grad = trainable = known_as("set `frozen = True`, or call the layer's `freeze()`")
+
     def __init__(self, value: ArrayLike, dtype: DTypeLike | None = None) -> None:
         array = checks.numbers("a parameter's values", value)
         if dtype is None:
@@ -60,6 +63,11 @@ class Parameter(Saveable):
     @classmethod
     def drawn(cls, initializer: Initializer, shape: tuple[int, ...], dtype: DTypeLike = checks.FLOAT32) -> Parameter:
         """With values from an initializer, which `Layer.twin` will use again."""
+        if not callable(initializer) or isinstance(initializer, type):
+            raise TypeError(
+                f"initializer must be an object of simplednn.initializers, such as He(), or a function "
+                f"(shape, generator), got {initializer!r:.80}"
+            )
         parameter = cls(np.broadcast_to(initializer(shape, random.generator()), shape), checks.float_dtype(dtype))
         parameter.initializer = initializer
         return parameter
@@ -133,6 +141,9 @@ class Parameter(Saveable):
     def convert(self, dtype: DTypeLike) -> None:
         """Change precision in place. The gradient is dropped."""
         self.__setstate__({"value": self._value.astype(checks.float_dtype(dtype)), "frozen": self.frozen})
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        raise TypeError("a Parameter is no array: compute with its `.value`, and add into its `.grad`")
 
     def __getstate__(self) -> dict[str, Any]:
         return {"value": self._value, "frozen": self.frozen}

@@ -47,6 +47,15 @@ def _arguments(kind: type) -> dict[str, inspect.Parameter]:
     return named
 
 
+def known_as(advice: str) -> Any:
+    """Takes up another library's name for an attribute, since assigning to it would silently do nothing."""
+
+    def refuse(self: Any, value: Any = None) -> None:
+        raise AttributeError(f"{type(self).__name__} has no such attribute: {advice}")
+
+    return property(refuse, refuse)
+
+
 def call_text(name: str, arguments: list[str]) -> str:
     """`name(a, b)`, or if that is long, with a line for each argument."""
     line = f"{name}({', '.join(arguments)})"

@@ -18,6 +18,7 @@ from ..simplemath import Ragged, batches
 from ..simplemath.batches import Batch
 from ..simplemath.kernels.rows import all_finite
 from ..simplemath.ragged import require_same_lengths, rows_of
+from . import contract
 
 
 class InputError(ValueError):
@@ -172,4 +173,6 @@ def install(layer_class: type) -> None:
     for name, around in ("forward", _around_forward), ("backward", _around_backward):
         method = getattr(layer_class, name)
         if method.__code__.co_filename != __file__:
+            if name == "forward" and contract.is_users(layer_class):
+                method = contract.returning_a_pair(method)
             setattr(layer_class, name, around(method))

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..activations import Activation
 from ..edits import note_edit, until_edited
 from ..passes import current_pass
 from ..saveable import call_text
 from ..simplemath.batches import Batch
+from . import contract
 from .base import Layer, backpropagate, derived
 from .boundary import InputError, named
 from .fusion import Chain, FusedCache, chains
@@ -19,7 +21,9 @@ class Container(Layer):
 
     def __init__(self, *layers: Layer) -> None:
         if not layers or not all(isinstance(layer, Layer) for layer in layers):
-            raise TypeError(f"{type(self).__name__} expects one or more layers, each as an argument, got {layers!r}")
+            wrong = next((layer for layer in layers if not isinstance(layer, Layer)), ())
+            expected = f"{type(self).__name__} expects one or more layers, each as an argument"
+            raise TypeError(f"{expected}, got {wrong!r}{_advice(wrong)}")
         self.layers = list(layers)
 
     def _members(self) -> Iterable[tuple[Any, Any]]:
@@ -72,16 +76,30 @@ class Sequential(Container):
             lowest += 1
         while place >= lowest and dy is not None:  # Ids and sparse rows have no gradient.
             cache = caches[place]
-            if type(cache) is FusedCache:
-                place = cache.chain.start
-                dy = cache.chain.backward(cache, dy, need_dx or place > lowest)
-            else:
-                dy = backpropagate(self.layers[place], cache, dy, need_dx or place > lowest)
+            try:
+                if type(cache) is FusedCache:
+                    dy = cache.chain.backward(cache, dy, need_dx or cache.chain.start > lowest)
+                    place = cache.chain.start
+                else:
+                    dy = backpropagate(self.layers[place], cache, dy, need_dx or place > lowest)
+            except ValueError as error:
+                contract.suspect_gradient(error, self.layers, place + 1, dy)
+                raise
             place -= 1
+        if lowest <= place < len(caches) - 1:
+            contract.require_no_lost_gradient(self.layers, place + 1)
         return dy if need_dx else None
 
     def decode(self, y: Batch) -> Batch:
         return self.layers[-1].decode(y)
+
+
+def _advice(no_layer: Any) -> str:
+    if isinstance(no_layer, str | Activation):
+        return f"; an activation is an argument of a layer such as Dense, or goes into Activate({no_layer!r})"
+    if isinstance(no_layer, type):
+        return f"; make one with {no_layer.__name__}(...)"
+    return "; unpack the list with *" if isinstance(no_layer, list) else ""
 
 
 @until_edited

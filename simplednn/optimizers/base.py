@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..parameter import Parameter, aligned_zeros
-from ..saveable import Saveable
+from ..saveable import Saveable, known_as
 from ..simplemath import checks, compiled
 from ..simplemath.kernels.rows import sum_of_squares
 from .averaging import Averaging
@@ -51,6 +51,7 @@ class Optimizer(Saveable):
     """
 
     n_states = 0
+    lr = known_as("the rate is `learning_rate`")
     rule: Callable[..., Any]
 
     def __init__(

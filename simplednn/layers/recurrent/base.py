@@ -152,6 +152,8 @@ class Recurrent(TimeLoop):
     def __init__(self, cell: Cell, *, recurrent_dropout: float = 0.0) -> None:
         if not isinstance(cell, Cell):
             raise TypeError(f"Recurrent expects a Cell, got {cell!r}")
+        if not isinstance(getattr(cell, "state_sizes", None), tuple | list):
+            raise TypeError(f"{type(cell).__name__} must set state_sizes to a tuple of widths, such as (size,)")
         self.cell, self.recurrent_dropout = cell, checks.fraction("recurrent_dropout", recurrent_dropout)
 
 

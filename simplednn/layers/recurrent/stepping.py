@@ -26,6 +26,12 @@ def together(*passes: Begun) -> list[Any]:
     return [begun.send(result) for begun, result in zip(passes, results, strict=True)]
 
 
+def _unpacked(result: Any, method: str, *expected: str) -> Sequence[Any]:
+    if not isinstance(result, tuple | list) or len(result) != len(expected):
+        raise ValueError(f"a cell's {method} must return {len(expected)} values: {', '.join(expected)}")
+    return result
+
+
 def _hand_on(carried: Sequence[Any], new: Sequence[Any], what: str) -> None:
     if not isinstance(new, tuple | list) or len(new) != len(carried):
         raise ValueError(f"a cell must return {what} as a tuple of {len(carried)} arrays, one for each of state_sizes")
@@ -39,7 +45,8 @@ def forward_formula(n_states: int) -> Formula:
 
     def step(z: Any, *rest: Any) -> tuple[Any, ...]:
         state, (blueprint, keep, *arrays) = rest[:n_states], rest[n_states:]
-        y, new_state, cache = blueprint.build(arrays).step(z, tuple([array.copy() for array in state]))
+        result = blueprint.build(arrays).step(z, tuple([array.copy() for array in state]))
+        y, new_state, cache = _unpacked(result, "step", "the output", "the new state", "a cache")
         if not isinstance(cache, tuple | list) or not all(getattr(field, "shape", ()) for field in cache):
             raise ValueError("a cell must return its cache as a flat tuple of arrays, each with a row per sequence")
         _hand_on(state, new_state, "its new state")
@@ -56,7 +63,8 @@ def backward_formula(n_kept: int, n_states: int) -> Formula:
         kept, (dy, *rest) = arguments[:n_kept], arguments[n_kept:]
         d_state, (blueprint, kind, *arrays) = rest[:n_states], rest[n_states:]
         cell = blueprint.build(arrays)
-        dz, d_before = cell.step_backward(rebuild(kind, kept), dy, tuple([array.copy() for array in d_state]))
+        result = cell.step_backward(rebuild(kind, kept), dy, tuple([array.copy() for array in d_state]))
+        dz, d_before = _unpacked(result, "step_backward", "dz", "the gradient of the previous state")
         _hand_on(d_state, d_before, "the gradient of its previous state")
         return (dz,)
 

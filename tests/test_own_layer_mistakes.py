@@ -1,0 +1,91 @@
+"""Slips in a user's own layer or cell, and habits from other libraries, which must never pass silently."""
+
+import numpy as np
+import pytest
+
+from simplednn import Trainer
+from simplednn.activations import ReLU
+from simplednn.initializers import He
+from simplednn.layers import Cell, Dense, Layer, MeanPool, Recurrent, Sequential
+from simplednn.losses import MSE
+from simplednn.optimizers import Adam
+
+X = np.random.default_rng(0).normal(size=(6, 4))
+
+
+class Doubling(Layer):
+    def __init__(self, gradient):
+        self.gradient = gradient
+
+    def forward(self, x):
+        return 2 * x, None
+
+    def backward(self, cache, dy):
+        return self.gradient(dy)
+
+
+def step(*layers):
+    return Trainer(Sequential(*layers, Dense(4, 4)), MSE(), Adam()).step(X, X)
+
+
+@pytest.mark.parametrize("x", [X, X[:2], [X, X[:1]]])
+def test_a_forward_without_a_cache_is_refused(x):
+    class LikePyTorch(Layer):
+        def forward(self, x):
+            return 2 * x
+
+    with pytest.raises(TypeError, match="LikePyTorch.forward must return the output and a cache"):
+        LikePyTorch()(x)
+
+
+def test_a_backward_that_returns_nothing_is_refused_where_layers_would_not_learn():
+    forgetful = Doubling(lambda dy: None)
+    for layer in forgetful, Sequential(forgetful, Dense(4, 4)):
+        with pytest.raises(TypeError, match="(?s)layer 1, .* returned None, so the layers before it cannot learn"):
+            step(Dense(4, 4), layer)
+    assert step(forgetful) > 0 and step(Dense(4, 4).freeze(), forgetful) > 0
+
+
+@pytest.mark.parametrize("below", [1, 2])
+def test_a_gradient_of_the_wrong_shape_is_traced_to_its_layer(below):
+    with pytest.raises(ValueError, match=rf"(?s)layer {below}, Doubling.* returned an array of shape \(4,\)"):
+        step(*[Dense(4, 4) for _ in range(below)], Doubling(lambda dy: dy.sum(axis=0)))
+
+
+def test_slips_in_a_cell_are_named():
+    class Mine(Cell):
+        def step(self, z, state):
+            return z, (z,)
+
+    with pytest.raises(TypeError, match="Mine must set state_sizes"):
+        Recurrent(Mine())
+    Mine.state_sizes = (4,)
+    with pytest.raises(ValueError, match="step must return 3 values"):
+        Recurrent(Mine())([X])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: X @ Dense(4, 4).weight, "compute with its `.value`"),
+        (lambda: Dense(4, 4).bias * X, "compute with its `.value`"),
+        (lambda: setattr(Dense(4, 4).weight, "requires_grad", False), "frozen = True"),
+        (lambda: setattr(Dense(4, 4).weight, "data", X), "`value`"),
+        (lambda: setattr(Adam(), "lr", 0.1), "`learning_rate`"),
+        (lambda: Dense(4, 4, initializer="he"), r"such as He\(\)"),
+        (lambda: Dense(4, 4, initializer=He), r"such as He\(\)"),
+        (lambda: Sequential([Dense(4, 4)]), "unpack the list"),
+        (lambda: Sequential(Dense(4, 4), ReLU()), r"Activate\(ReLU\(\)\)"),
+        (lambda: Sequential(Dense(4, 4), MeanPool), r"make one with MeanPool\("),
+    ],
+)
+def test_habits_from_other_libraries_are_answered(mistake, message):
+    with pytest.raises((TypeError, AttributeError), match=message):
+        mistake()
+
+
+def test_assigning_frozen_to_a_layer_freezes_it():
+    layer = Dense(4, 4)
+    layer.frozen, before = True, layer.weight.value.copy()
+    step(layer)
+    assert layer.frozen and np.array_equal(layer.weight.value, before)
