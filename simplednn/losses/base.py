@@ -100,7 +100,9 @@ class RowLoss(Loss):
         if targets.ndim == 1 and (width == 1 or not len(targets)):
             targets = targets.reshape(-1, width)
         if targets.shape[1:] != (width,):
-            raise ValueError(f"expected targets of shape (rows, {width}) like the outputs, got {targets.shape}")
+            labels = targets.ndim == 1 and targets.dtype.kind != "f"
+            advice = "; for class numbers, use SoftmaxCrossEntropy on raw scores" if labels else ""
+            raise ValueError(f"expected targets of shape (rows, {width}) like the outputs, got {targets.shape}{advice}")
         targets = targets if targets.dtype == checks.FLOAT32 else targets.astype(checks.FLOAT64, copy=False)
         batches.require_finite("the targets", targets)
         return targets
@@ -112,7 +114,10 @@ class RowLoss(Loss):
     def read(self, targets: Any, outputs: Batch) -> Batch:
         try:
             if type(outputs) is tuple or type(targets) is tuple:
-                raise ValueError("expected one output and one batch of targets, got a tuple, which means several")
+                raise ValueError(
+                    "expected one output and one batch of targets, got a tuple, which means several; "
+                    "put examples in a list"
+                )
             batch = batches.nest(targets, batches.depth_of(outputs))
             return batches.like(batch, self.read_rows(rows_of(batch), rows_of(outputs).shape[-1]))
         except ValueError as error:

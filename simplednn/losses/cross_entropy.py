@@ -26,6 +26,11 @@ class LabelLoss(RowLoss):
         self, class_weight: Sequence[float] | Mapping[int, float] | None = None, ignore_label: int | None = None
     ) -> None:
         self.class_weight: Any = None
+        if isinstance(class_weight, str):
+            raise ValueError(
+                f"class_weight must be a weight for each class, got {class_weight!r}; "
+                "to balance the classes, pass 1 / np.bincount(y)"
+            )
         if isinstance(class_weight, Mapping):
             self.class_weight = {label: checks.non_negative("class_weight", w) for label, w in class_weight.items()}
         elif class_weight is not None:
@@ -45,7 +50,8 @@ class LabelLoss(RowLoss):
         return None if self.ignore_label is None else rows_of(targets) != self.ignore_label
 
     def decide(self, outputs: Any) -> Any:
-        return batches.like(outputs, rows_of(outputs).argmax(axis=1))
+        rows = rows_of(outputs)
+        return outputs if rows.ndim == 1 else batches.like(outputs, rows.argmax(axis=1))  # A CRF has decided already.
 
     def row_weights(self, targets: np.ndarray) -> np.ndarray | None:
         counted = self.counted(targets)
@@ -87,6 +93,12 @@ class SoftmaxCrossEntropy(LabelLoss):
 
 def read_labels(targets: np.ndarray, classes: int, ignore_label: int | None = None) -> np.ndarray:
     """One whole number per row, each a class or the label to ignore."""
+    if targets.shape[1:] == (1,):
+        targets = targets[:, 0]
+    if targets.dtype.kind in "OUS" and targets.size and isinstance(first := targets.item(0), str | bytes):
+        raise ValueError(
+            f"expected labels to be class numbers, got {first!r}; number them with np.unique(y, return_inverse=True)"
+        )
     if targets.ndim != 1:
         raise ValueError(f"expected one label per row, got shape {targets.shape}; for one-hot rows use y.argmax(-1)")
     if ignore_label is None:

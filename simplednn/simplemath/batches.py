@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from . import offsets
+from . import checks, offsets
 from .kernels.rows import all_finite
 from .ragged import Ragged
 from .sparse import SparseNDArray, is_sparse
@@ -44,7 +44,7 @@ def nest(value: Any, depth: int) -> Batch:
         if is_sparse(value):
             return value if isinstance(value, SparseNDArray) else SparseNDArray.from_scipy(value)
         if not isinstance(value, Sequence):
-            value = np.asarray(value)
+            value = checks.as_array(value)
     if type(value) is np.ndarray and value.dtype.kind != "O" and value.ndim > depth:
         if not depth:
             return value
@@ -57,19 +57,23 @@ def nest(value: Any, depth: int) -> Batch:
 def as_batch(value: Any, item_axes: int) -> Batch:
     """A batch of ids (`item_axes` is 0) or of vectors (1). Neither its dtype nor its equal lengths decide anything."""
     if type(value) is tuple:
-        return tuple([as_batch(member, item_axes) for member in value])
+        try:
+            return tuple([as_batch(member, item_axes) for member in value])
+        except ValueError as error:
+            raise ValueError(f"{error}. A tuple means several inputs: put examples in a list") from None
     if type(value) is Ragged and (value.rows.ndim == item_axes + 1 or value.rows.shape == (0,)):
         return value
     if type(value) is np.ndarray and value.ndim > item_axes and value.size and value.dtype.kind != "O":
         return nest(value, value.ndim - 1 - item_axes)
     if not isinstance(value, list | Ragged) and not is_sparse(value):
-        value = np.asarray(value)
+        value = checks.as_array(value)
     axes, empty = _axes(value) if getattr(value, "ndim", 1) else (0, False)
     depth = axes - 1 - (0 if empty else item_axes)
     if depth < 0 or (type(value) is Ragged and value.depth > depth):
         if axes == 1:
             raise ValueError(
-                f"expected a batch of vectors, got one vector of {np.shape(value)[0]}; for one, use x[None]"
+                f"expected a batch of vectors, got one vector of {np.shape(value)[0]}; for one, use x[None], "
+                "and for one feature of each example, x[:, None]"
             )
         raise ValueError(f"expected a batch of {'vectors' if item_axes else 'ids'}, got {describe(value)}")
     return nest(value, depth)

@@ -1,6 +1,7 @@
 """Checks of numbers, sizes and indices that come from users."""
 
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
+_REAL = int | float | np.number | np.bool_
 
 
 def float_dtype(dtype: DTypeLike) -> np.dtype:
@@ -22,21 +24,25 @@ def size(name: str, value: Any, least: int = 1) -> int:
     return operator.index(value)
 
 
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "__float__") and not isinstance(value, str)  # numpy's strings have the method too.
+
+
 def fraction(name: str, value: float) -> float:
-    if not 0 <= value < 1:
-        raise ValueError(f"{name} must be at least 0 and below 1, got {value!r}")
+    if not (_is_number(value) and 0 <= value < 1):
+        raise ValueError(f"{name} must be at least 0 and below 1, got {value!r:.80}")
     return float(value)
 
 
 def non_negative(name: str, value: float) -> float:
-    if not 0 <= value < float("inf"):
-        raise ValueError(f"{name} must be a finite number of at least 0, got {value!r}")
+    if not (_is_number(value) and 0 <= value < float("inf")):
+        raise ValueError(f"{name} must be a finite number of at least 0, got {value!r:.80}")
     return float(value)
 
 
 def positive(name: str, value: float) -> float:
-    if not 0 < value < float("inf"):
-        raise ValueError(f"{name} must be a finite number above 0, got {value!r}")
+    if not (_is_number(value) and 0 < value < float("inf")):
+        raise ValueError(f"{name} must be a finite number above 0, got {value!r:.80}")
     return float(value)
 
 
@@ -44,16 +50,19 @@ def as_array(values: Any) -> np.ndarray:
     """`np.asarray`, which by itself would turn the masked elements of a masked array into data."""
     if type(values) is not np.ndarray and isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
         raise ValueError("expected every element to count, got a masked array; leave out or fill in what is masked")
+    if isinstance(values, Iterator):
+        raise ValueError(f"expected an array or a list, got a {type(values).__name__}; put it through list(...)")
     return np.asarray(values)
 
 
 def numbers(name: str, values: ArrayLike) -> np.ndarray:
     """An array of real numbers, in the dtype that they have."""
     array = values if type(values) is np.ndarray else as_array(values)
-    if array.dtype.kind == "O" and all(isinstance(item, int | float | np.number | np.bool_) for item in array.flat):
+    if array.dtype.kind == "O" and all(isinstance(item, _REAL) for item in array.flat):
         array = array.astype(FLOAT64)  # As a table with columns of mixed types gives.
     if array.dtype.kind not in "fiub":
-        example = f" such as {array.ravel()[:1].tolist()[0]!r}" if array.size else ""
+        wrong = next((array.item(i) for i in range(array.size) if not isinstance(array.item(i), _REAL)), "")
+        example = f" such as {wrong!r:.80}" if array.size else ""
         raise ValueError(f"expected {name} to be real numbers, got {array.dtype} values{example}")
     return array
 

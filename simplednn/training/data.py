@@ -40,10 +40,24 @@ class Examples(NamedTuple):
 
 
 def _read_targets(loss: Loss, x: Batch, outputs: Batch, y: Any, weights: Any) -> tuple[Batch, Batch | None]:
-    y = loss.read(y, outputs)
+    try:
+        y = loss.read(y, outputs)
+    except ValueError as error:
+        raise _with_advice(error, outputs, y) from None
     if batches.count(y) != batches.count(x):
         raise ValueError(f"got {batches.count(x)} examples in the inputs but {batches.count(y)} in the targets")
     return y, read_weights(weights, y)
+
+
+def _with_advice(error: ValueError, outputs: Batch, y: Any) -> ValueError:
+    """Targets that do not fit a row for each step are often meant for a whole sequence."""
+    if type(outputs) is Ragged:
+        flat = isinstance(y, list) and all(map(np.isscalar, y))
+        table = hasattr(y, "shape") and getattr(y, "dtype", None) != np.dtype(object)
+        if flat or (table and y.shape[1:] in ((), (1,), outputs.rows.shape[1:])):
+            advice = "for one target per sequence, put a pool such as LastPool() before the last layer"
+            error.args = (f"{error}. The model gives a row for each step; {advice}",)
+    return error
 
 
 class InMemory:
@@ -61,7 +75,10 @@ class InMemory:
         outputs = Pass(training=False).run(model.forward, first)[0]
         examples = Examples(x, *_read_targets(loss, x, outputs, y, weights), checked=True)
         if type(outputs) is Ragged and type(examples.y) is Ragged:
-            _require_aligned(examples, first, outputs)
+            try:
+                _require_aligned(examples, first, outputs)
+            except ValueError as error:
+                raise _with_advice(error, outputs, y) from None
         return cls(examples)
 
     def hold_out(self, share: float, rng: np.random.Generator) -> tuple[InMemory, InMemory]:

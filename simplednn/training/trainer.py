@@ -16,7 +16,7 @@ from tqdm import tqdm
 from ..layers import Layer
 from ..layers.base import State, backpropagate
 from ..layers.boundary import require_whole_state
-from ..losses import Loss, LossValue, MultiTaskLoss
+from ..losses import Loss, LossValue
 from ..optimizers import NonFiniteError, Optimizer
 from ..passes import Pass
 from ..saveable import Saveable
@@ -24,6 +24,7 @@ from ..simplemath import batches, checks, random
 from .data import Examples, InMemory, Stream
 from .interrupts import InterruptGuard
 from .metrics import Metric, Metrics, by_name, for_metric
+from .pairing import require_matching
 from .stopping import EarlyStopping
 
 History = dict[str, list[float]]
@@ -45,7 +46,7 @@ class Trainer(Saveable):
         for given, kind in (model, Layer), (loss, Loss), (optimizer, Optimizer):
             if not isinstance(given, kind):
                 raise TypeError(f"Trainer expects an instance of {kind.__name__}, got {given!r}")
-        _require_raw_scores(loss, model.output_activation)
+        require_matching(model, loss)
         self.model, self.loss, self.optimizer = model, loss, optimizer
         self.seed = random.draw_seed()
         self.steps = self.epochs = 0
@@ -105,6 +106,7 @@ class Trainer(Saveable):
         return self._score(self._read(x, y, sample_weight), by_name(metrics))
 
     def _read(self, x: Any, y: Any = None, weights: Any = None, epochs: int = 1) -> InMemory | Stream:
+        require_matching(self.model, self.loss)  # Either may have been edited.
         if y is None and weights is not None:
             raise ValueError("a stream brings its own weights, as batches (x, y, sample_weight)")
         return Stream(x, epochs) if y is None else InMemory.read(self.model, self.loss, x, y, weights)
@@ -160,7 +162,7 @@ class Trainer(Saveable):
         patience: int | None = None,
         maximize: str | None = None,
         minimize: str | None = None,
-        callbacks: Sequence[Callback] = (),
+        callbacks: Callback | Sequence[Callback] = (),
         progress: bool | None = None,
     ) -> History:
         """Train for so many further epochs. Returns their scores: "loss", "val_loss", "val_accuracy", ...
@@ -210,7 +212,7 @@ class Trainer(Saveable):
                 guard.release()
                 if not bar.disable:  # tqdm would format the numbers all the same.
                     bar.set_postfix({"epoch": self.epochs} | scores)
-                for callback in callbacks:
+                for callback in [callbacks] if callable(callbacks) else callbacks:
                     callback(self, scores)
                 if stopping and patience and stopping.waited >= patience:
                     self.stopping = None  # This search is over: another `fit` starts anew from the best weights.
@@ -251,7 +253,11 @@ class Trainer(Saveable):
                 raise ValueError("a share of a stream cannot be held out: pass validation=(x, y)")
             return data.hold_out(float(validation), np.random.default_rng((self.seed, _HOLDING_OUT)))
         try:
-            return data, self._read(*validation) if type(validation) is tuple else self._read(validation, epochs=epochs)
+            if type(validation) is tuple or (type(validation) is list and any(hasattr(v, "shape") for v in validation)):
+                if len(validation) not in (2, 3):
+                    raise ValueError(f"expected (x, y) or (x, y, sample_weight), got {len(validation)} items")
+                return data, self._read(*validation)
+            return data, self._read(validation, epochs=epochs)
         except ValueError as error:
             raise ValueError(f"validation data: {error}") from None
 
@@ -281,15 +287,6 @@ class Trainer(Saveable):
         if not (earlier and same and earlier.resume(self.model, lambda: validate()[name])):
             self.stopping = EarlyStopping(*search)
         return self.stopping
-
-
-def _require_raw_scores(loss: Loss, activation: Any) -> None:
-    if isinstance(loss, MultiTaskLoss) and type(activation) is tuple:
-        for pair in zip(loss.losses, activation, strict=False):
-            _require_raw_scores(*pair)
-    last = getattr(activation, "name", None)
-    if loss.takes_scores and last in ("softmax", "sigmoid"):
-        raise ValueError(f"{type(loss).__name__} takes raw scores, but the model ends in {last}: leave that out")
 
 
 class _Bar(tqdm):
