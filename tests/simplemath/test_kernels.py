@@ -109,6 +109,32 @@ def test_what_does_not_fit_is_refused():
         compiled(rows=1)(lambda x: np.sin(x))(x)
 
 
+@pytest.mark.skipif(not host.JIT, reason="plain numpy allows all of these")
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        (lambda x, w: x.reshape(-1, 1), "array's .reshape cannot"),
+        (lambda x, w: x @ w.astype(float), "array's .astype cannot"),
+        (lambda x, w: np.array(x), "making an array"),
+        (lambda x, w: x / x.shape[0], "arithmetic with None"),
+        (lambda x, w: x @ np.eye(2), "among the arguments"),
+        (lambda x, w: x / len(x), "has no len"),
+        (lambda x, w: x @ (2 * w), "unsupported operand"),
+        (lambda x, w: np.matmul(x, w), "ufuncs"),
+    ],
+)
+def test_numpy_that_cannot_be_compiled_points_to_the_list(formula, cause):
+    with pytest.raises(TypeError, match=f"(?s){cause}.*docs/extending.md"):
+        compiled(rows=1)(formula)(np.ones((3, 2)), np.ones((2, 2)))
+
+
+def test_dot_is_the_product(rng):
+    x, weight = rng.normal(size=(3, 2)), rng.normal(size=(2, 4))
+    assert np.allclose(compiled(rows=1)(lambda x, w: np.dot(x.dot(w), w.T))(x, weight), x @ weight @ weight.T)
+    with pytest.raises(TypeError, match="rows=n"):
+        compiled(np.dot)
+
+
 def test_the_number_of_threads_changes_no_bit():
     x, d, weight = (matrix(*shape, np.float32) for shape in [(301, 270), (301, 77), (270, 77)])
     results, before = set(), simplednn.get_num_threads()

@@ -177,4 +177,6 @@ def compiled(rows: int) -> Callable[[Callable[..., Any]], Formula]:
     >>> affine(np.ones((1, 2)), np.eye(2), np.array([1.0, -3.0]))
     array([[2., 0.]])
     """
+    if callable(rows):
+        raise TypeError("write @compiled(rows=n), where the first n arguments have a row for each example")
     return lambda plain: Formula(plain, rows)

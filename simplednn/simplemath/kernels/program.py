@@ -13,7 +13,7 @@ from . import job, tasks
 from .graph import CARRIED, FIXED, ROWS, Buffer, Graph, Node, Product
 from .loops import fused_loop
 from .schedule import Loop, schedule
-from .symbols import Matrix, Symbol
+from .symbols import WHAT_IS_ALLOWED, Matrix, Symbol, UnsupportedError
 from .tiles import PANEL_BYTES, tile_table
 
 ALL_ROWS, LISTED_ROWS, FEW_STEPS, MANY_STEPS = range(4)  # The ways to run a formula.
@@ -58,7 +58,12 @@ class Program:
         self._packs: list[int] = []
 
         kinds = [ROWS] * rows + [CARRIED] * carried + [FIXED] * (len(arguments) - rows - carried)
-        result = formula(*[_stand_in(graph, value, place, kinds[place]) for place, value in enumerate(arguments)])
+        try:
+            result = formula(*[_stand_in(graph, value, place, kinds[place]) for place, value in enumerate(arguments)])
+        except TypeError as error:
+            if not isinstance(error, UnsupportedError):
+                error.add_note(f"In a formula, a Symbol or Matrix stands in for each array; {WHAT_IS_ALLOWED}.")
+            raise
         returned = result if isinstance(result, tuple) else [result]
         outputs = [
             self._output(value.rows, len(arguments)) if isinstance(value, Symbol) else None for value in returned

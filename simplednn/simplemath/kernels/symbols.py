@@ -13,9 +13,25 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from .functions import FUNCTIONS
 from .graph import FIXED, Buffer, Graph, Node, Total
 
+WHAT_IS_ALLOWED = "docs/extending.md lists what a compiled formula may use"
 
-def unsupported(what: str) -> TypeError:
-    return TypeError(f"{what} cannot be compiled; docs/extending.md lists what a compiled formula may use")
+
+class UnsupportedError(TypeError, AttributeError):
+    """numpy that a stand-in cannot record. As an AttributeError, it leaves `hasattr` working."""
+
+
+def unsupported(what: str) -> UnsupportedError:
+    return UnsupportedError(f"{what} cannot be compiled; {WHAT_IS_ALLOWED}")
+
+
+class _StandIn:
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name) or hasattr(type(self), name):
+            return object.__getattribute__(self, name)
+        raise unsupported(f"an array's .{name}")
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        raise unsupported("making an array of a value")
 
 
 def _accumulate(graph: Graph, target: Buffer, total: Total) -> None:
@@ -26,7 +42,7 @@ def _accumulate(graph: Graph, target: Buffer, total: Total) -> None:
     graph.totals.append(Total(total.left, total.right, target))
 
 
-class Matrix:
+class Matrix(_StandIn):
     """A weight matrix: the right side of `@`, or the target of `+= x.T @ y`."""
 
     __array_ufunc__ = None
@@ -57,7 +73,7 @@ class _Transposed:
         return Total(self.node, right.rows)
 
 
-class Symbol(NDArrayOperatorsMixin):
+class Symbol(_StandIn, NDArrayOperatorsMixin):
     """Rows (n, width), a vector (width,) or a scalar. `argument` is the buffer that writing to it changes."""
 
     def __init__(self, graph: Graph, node: Node, argument: Buffer | None = None) -> None:
@@ -86,10 +102,15 @@ class Symbol(NDArrayOperatorsMixin):
             return value.node
         if isinstance(value, int | float | np.number | np.bool_):
             return self.graph.constant(float(value))
+        if value is None:
+            raise unsupported("arithmetic with None, as in x.shape[0] or a missing bound of np.clip,")
         raise unsupported(f"element-wise arithmetic with a {type(value).__name__}")
 
     def _apply(self, function: str, *inputs: Any) -> Symbol:
         return Symbol(self.graph, self.graph.apply(function, *map(self._node, inputs)))
+
+    def dot(self, matrix: Any) -> Symbol:
+        return self @ matrix
 
     def copy(self) -> Symbol:
         return Symbol(self.graph, self.node)
@@ -128,6 +149,8 @@ class Symbol(NDArrayOperatorsMixin):
             return self
         if name == "power" and type(inputs[1]) is int and inputs[1] > 0:
             result = functools.reduce(operator.mul, [self.copy()] * inputs[1])
+        elif name == "matmul":
+            raise unsupported("a product other than `rows @ matrix`, with the matrix among the arguments,")
         elif name in FUNCTIONS and method == "__call__" and not options:
             result = self._apply(name, *inputs)
         else:
@@ -161,6 +184,8 @@ class Symbol(NDArrayOperatorsMixin):
         name = function.__name__
         if name in ("sum", "mean", "max"):
             return getattr(self, name)(*args[1:], **options)
+        if name == "dot" and len(args) == 2 and not options:
+            return args[0] @ args[1]
         if name == "where":
             return self._apply(name, *args)
         if name == "clip":
