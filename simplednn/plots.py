@@ -144,6 +144,8 @@ def gate_activity(
         words: a label for each step.
         gates: fields of the cell's cache, such as "f" or "c"; by default its gates.
     """
+    if not isinstance(model, Layer):
+        raise TypeError(f"gate_activity expects a layer, got {type(model).__name__}")
     layer, x = _first_recurrent(model, admit(model, [sequence]))
     if layer is None or type(x) is not Ragged or x.depth > 1 or not len(x.rows):
         raise ValueError(f"expected a recurrent layer and one sequence with steps for it, got {model!r:.80}")

@@ -94,6 +94,7 @@ class Estimator(Saveable):
                 validation = [x[i] for i in held], [y[i] for i in held]
             elif validation is not None:
                 validation = self._read_validation(validation)
+                _require_same_kind(y, validation[1])
             fresh._learn(
                 [x[i] for i in kept], [y[i] for i in kept], None if weights is None else weights[kept], validation
             )
@@ -193,6 +194,15 @@ def require_labels(labels: Sequence[Any], what: str) -> None:
     for label in distinct:
         if label is None or str(label == label) != "True":  # Neither NaN nor pandas' NA is equal to itself.
             raise ValueError(f"a {what} is missing: got {label!r}")
+
+
+def _require_same_kind(training: list[Any], validation: list[Any]) -> None:
+    """A label that is new to the validation data counts as a mistake, but "1" beside 1 is no new label."""
+    known, held = (set(itertools.chain(*y) if y and type(y[0]) is list else y) for y in (training, validation))
+    spelled = {str(label): label for label in known - held}
+    for label in held - known:
+        if str(label) in spelled:
+            raise ValueError(f"validation data: got the label {label!r}, but training has {spelled[str(label)]!r}")
 
 
 def parts(items: list[Any], size: int) -> Iterator[list[Any]]:

@@ -46,7 +46,7 @@ def explain(
     array([[ 2., -1.]])
     """
     if not isinstance(model, Layer):
-        raise TypeError(f"explain expects a layer, got {model!r:.80}")
+        raise TypeError(f"explain expects a layer, got {type(model).__name__}{_way_to_a_layer(model)}")
     if method not in METHODS:
         raise ValueError(f"method must be one of {METHODS}, got {method!r}")
     if rule is not None and method == "gradients":
@@ -64,6 +64,14 @@ def explain(
     if result is None:
         result = integrated_gradients(model, batch, weights)
     return batches.in_form(result, batches.form_of(x))
+
+
+def _way_to_a_layer(holder: Any) -> str:
+    if hasattr(holder, "explain"):
+        return "; call its own explain method"
+    if getattr(holder, "scaler_", None):
+        return "; its network reads scaled columns, so pass its model_ and scaler_.transform(np.asarray(x, float))"
+    return "; pass its model" if isinstance(getattr(holder, "model", None), Layer) else ""
 
 
 def output_weights(y: Batch, target: Any, contrast: bool) -> Batch:

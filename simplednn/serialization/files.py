@@ -70,13 +70,13 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[byt
         partial.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Any:
+def load(path: str | os.PathLike[str], classes: type | Iterable[type] = ()) -> Any:
     """Read what `save` wrote. Nothing is unpickled, and nothing that the file names is imported or run.
 
     Args:
         classes: your own layers, cells, losses and so on that the file holds.
     """
-    classes = list(classes)
+    classes = [classes] if isinstance(classes, type) else list(classes)
     if not all(isinstance(kind, type) for kind in classes):
         raise TypeError(f"classes must be a list of classes, not of their objects or names: got {classes!r:.80}")
     with open(path, "rb"):  # For Python's errors about a missing file or a folder.

@@ -238,7 +238,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
 
         shuffle = self.shuffle and len(data[1]) > batch_size  # Within one batch the order means nothing.
         options |= {"epochs": epochs, "batch_size": batch_size, "shuffle": shuffle, "progress": bool(self.verbose)}
-        vars(self).pop("averaged_", None)
+        self.__dict__.pop("averaged_", None)
         self.trainer_.fit(data[0], data[1], sample_weight=data[2], callbacks=[after_epoch], **options)
         self.trainer_.stopping = None  # Its copies of the weights would only make files larger.
         if self.trainer_.optimizer.averaging:
