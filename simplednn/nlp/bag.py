@@ -77,14 +77,23 @@ def _shape(word: str) -> int:
     return 3 if word.isdigit() else 2 if word.isupper() and len(word) > 1 else 1 if word[:1].isupper() else 0
 
 
-def _by_key(texts: Texts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The different keys in order, how many texts have each, and the numbers of those texts."""
+class Index(NamedTuple):
+    """Which texts have which features."""
+
+    keys: np.ndarray  # The different ones, in order.
+    counts: np.ndarray  # How many texts have each,
+    texts: np.ndarray  # and the numbers of those texts, key after key.
+    n_texts: int
+
+
+def index(texts: Texts) -> Index:
     pairs = np.concatenate([part.keys << _TEXT_BITS | part.texts for part in occurrences(texts)])
     pairs.sort()
     pairs = pairs[_firsts(pairs)]
     keys = pairs >> _TEXT_BITS
     starts = _firsts(keys)
-    return keys[starts], np.diff(starts, append=len(keys)), pairs & (1 << _TEXT_BITS) - 1
+    counts, numbers = np.diff(starts, append=len(keys)), pairs & (1 << _TEXT_BITS) - 1
+    return Index(keys[starts], counts.astype(np.int32), numbers.astype(np.int32), len(texts))
 
 
 def _firsts(ordered: np.ndarray) -> np.ndarray:
@@ -100,23 +109,23 @@ class Bag(Saveable):
         weights: the value of each column, before a row is scaled.
     """
 
-    def __init__(self, parts: Iterable[Texts], limit: int) -> None:
+    def __init__(self, parts: Iterable[Index], limit: int) -> None:
         """Gather features from a corpus, a part at a time. Beyond the limit, those in the fewest texts give way."""
         keys, counts = np.zeros((2, 0), np.int64)
         for part in parts:
-            keys, counts = (np.concatenate(both) for both in zip((keys, counts), _by_key(part), strict=False))
+            keys, counts = np.append(keys, part.keys), np.append(counts, part.counts)
             order = keys.argsort(kind="stable")
             starts = _firsts(keys[order])
             keys, counts = _most_frequent(keys[order[starts]], np.add.reduceat(counts[order], starts), 4 * limit)
         self.keys = _most_frequent(keys, counts, limit)[0]
         self.weights = np.ones(len(self.keys), np.float32)
 
-    def present(self, texts: Texts) -> SparseNDArray:
+    def present(self, part: Index) -> SparseNDArray:
         """A row for each text, with 1 for each known feature that it has."""
-        keys, counts, rows = _by_key(texts)
+        keys, counts, rows, n_texts = part
         columns = self.columns(keys).repeat(counts)
         rows, columns = rows[columns >= 0], columns[columns >= 0]
-        return SparseNDArray((len(self.keys), len(texts)), columns, rows, np.ones(len(rows), np.float32)).T
+        return SparseNDArray((len(self.keys), n_texts), columns, rows, np.ones(len(rows), np.float32)).T
 
     def columns(self, keys: np.ndarray) -> np.ndarray:
         """The column of each key, or −1 if it is unknown."""
@@ -142,7 +151,7 @@ class Bag(Saveable):
         return present.with_data(self.weights[present.columns] / lengths.repeat(np.diff(present.offsets)))
 
     def __call__(self, texts: Texts) -> SparseNDArray:
-        return self.scaled(self.present(texts))
+        return self.scaled(self.present(index(texts)))
 
 
 def _most_frequent(keys: np.ndarray, counts: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
@@ -15,7 +16,7 @@ from ..losses import SoftmaxCrossEntropy
 from ..optimizers import SGD, Adam, CosineDecay
 from ..simplemath import SparseNDArray, checks, random
 from ..training import Trainer
-from .bag import Bag
+from .bag import Bag, index
 from .estimator import Estimator, as_list, cell_class, parts, require_labels
 from .tokens import tokenize
 from .word_scores import heat_maps
@@ -28,7 +29,6 @@ _CHARACTERS_PER_PART, _PARTS_KEPT = (
     16,
 )  # A bag's rows for further parts are made anew in each epoch.
 _MOST_FEATURES, _MOST_WEIGHTS = 2**21, 2**25
-_SMOOTHING = 0.1
 
 
 class TextClassifier(Estimator):
@@ -170,32 +170,36 @@ class TextClassifier(Estimator):
         order = rng.permutation(len(texts))
         corpus = list(parts([texts[i] for i in order], _CHARACTERS_PER_PART))
         members = np.split(order, np.cumsum(list(map(len, corpus)))[:-1])
-        bag = self.reader_ = Bag(map(_tokens, corpus), min(_MOST_FEATURES, _MOST_WEIGHTS // classes))
-        counts = np.zeros((len(bag.keys), classes), np.float32)
-        kept: list[SparseNDArray] = []
-        for part, chosen in zip(corpus, members, strict=True):
-            present = bag.present(_tokens(part))
-            present.add_product((targets[chosen, None] == np.arange(classes)), counts, transposed=True)
-            kept += [present] if len(kept) < _PARTS_KEPT else []
-        bag.weigh(counts)
-        kept = list(map(bag.scaled, kept))
-
+        kept = self._gather_bag(corpus, [targets[chosen] for chosen in members])
         batch_size, epochs = checks.size("batch_size", self.batch_size), self._setting("epochs", 10)
 
         def epoch() -> Iterator[tuple[SparseNDArray, np.ndarray, np.ndarray]]:
             for i in rng.permutation(len(corpus)):
-                rows, chosen = kept[i] if i < len(kept) else bag(_tokens(corpus[i])), members[i]
+                rows, chosen = kept[i] if i < len(kept) else self.reader_(_tokens(corpus[i])), members[i]
                 for batch in np.array_split(rng.permutation(len(rows)), math.ceil(len(rows) / batch_size)):
                     yield rows.take(batch), targets[chosen[batch]], weights[chosen[batch]]
 
-        self.model_ = Sequential(Dense(len(bag.keys), classes, bias=False, initializer=Constant(0)))
+        self.model_ = Sequential(Dense(len(self.reader_.keys), classes, bias=False, initializer=Constant(0)))
         steps = epochs * sum(math.ceil(len(part) / batch_size) for part in corpus)
-        optimizer = SGD(
-            self._setting("learning_rate", 2.0) * min(batch_size, len(texts)), schedule=CosineDecay(steps=steps)
-        )
-        self._train(
-            Trainer(self.model_, SoftmaxCrossEntropy(label_smoothing=_SMOOTHING), optimizer), held, epoch, epochs=epochs
-        )
+        rate = self._setting("learning_rate", 2.0) * min(batch_size, len(texts))  # The loss is the batch's mean.
+        loss, optimizer = SoftmaxCrossEntropy(label_smoothing=0.1), SGD(rate, schedule=CosineDecay(steps=steps))
+        self._train(Trainer(self.model_, loss, optimizer), held, epoch, epochs=epochs)
+
+    def _gather_bag(self, corpus: list[list[str]], targets: list[np.ndarray]) -> list[SparseNDArray]:
+        """Set `reader_` from the parts of a corpus, and return the rows of those parts that are kept in memory."""
+        kept, classes = [index(_tokens(part)) for part in corpus[:_PARTS_KEPT]], len(self.labels_)
+
+        def indexes() -> Iterator[Any]:
+            return itertools.chain(kept, (index(_tokens(part)) for part in corpus[_PARTS_KEPT:]))
+
+        bag = self.reader_ = Bag(indexes(), min(_MOST_FEATURES, _MOST_WEIGHTS // classes))
+        counts, rows = np.zeros((len(bag.keys), classes), np.float32), []
+        for i, present in enumerate(map(bag.present, indexes())):
+            present.add_product(targets[i][:, None] == np.arange(classes), counts, transposed=True)
+            if i < _PARTS_KEPT:
+                rows.append(present)
+        bag.weigh(counts)
+        return list(map(bag.scaled, rows))
 
     def _learn_network(self, texts: list[str], targets: np.ndarray, weights: np.ndarray, held: Any) -> None:
         tokens = _tokens(texts)
@@ -207,7 +211,7 @@ class TextClassifier(Estimator):
         )
         schedule = CosineDecay(steps=epochs * math.ceil(len(texts) / batch_size))
         optimizer = Adam(self._setting("learning_rate", 5e-3), beta2=0.99, schedule=schedule)
-        trainer = Trainer(self.model_, SoftmaxCrossEntropy(label_smoothing=_SMOOTHING), optimizer)
+        trainer = Trainer(self.model_, SoftmaxCrossEntropy(), optimizer)
         self._train(
             trainer, held, self.reader_(tokens), targets, sample_weight=weights, epochs=epochs, batch_size=batch_size
         )

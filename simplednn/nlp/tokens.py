@@ -15,6 +15,7 @@ from . import strings
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 )
+_ASCII = re.compile(r"\w+|\S")  # What the pattern below comes to in ASCII text.
 
 
 @functools.cache
@@ -35,7 +36,7 @@ def tokenize(text: str) -> list[str]:
     >>> tokenize("It's 5 km to 東京!")
     ['It', "'", 's', '5', 'km', 'to', '東', '京', '!']
     """
-    return _pattern().findall(text)
+    return (_ASCII if text.isascii() else _pattern()).findall(text)
 
 
 def distinct_words(sentences: Iterable[Sequence[str]]) -> tuple[list[str], Ragged]:

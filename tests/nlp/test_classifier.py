@@ -92,6 +92,11 @@ def test_tokens_in_any_script(text, tokens):
     assert tokenize(text) == tokens
 
 
+def test_ascii_is_cut_alike_with_or_without_other_characters():
+    text = "".join(f"a{chr(code) * 2}" for code in range(128))
+    assert [*tokenize(text), "é"] == tokenize(text + " é")
+
+
 @pytest.mark.parametrize(
     ("settings", "x", "y", "message"),
     [
