@@ -102,9 +102,10 @@ class TorchTagger(nn.Module):
         return train
 
     @torch.inference_mode()
-    def predict(self, sentences: list[list[str]], size: int = 128) -> list[list[str]]:
+    def predict(self, sentences: list[list[str]], size: int = 128, by_length: bool = True) -> list[list[str]]:
         self.eval()
-        order, predicted = sorted(range(len(sentences)), key=lambda i: len(sentences[i])), [[]] * len(sentences)
+        order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]) if by_length else i)
+        predicted: list[list[str]] = [[]] * len(sentences)
         for start in range(0, len(order), size):
             chosen = order[start : start + size]
             best = iter(self(*self.encode([sentences[i] for i in chosen])).argmax(1).tolist())

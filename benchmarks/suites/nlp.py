@@ -74,8 +74,12 @@ def tagging(count: int | None) -> Iterator[Side]:
     sentences, tags = corpora.ewt("dev")
     chosen = [i for i, sentence in enumerate(sentences) if not count or len(sentence) == 20][:count]
     sentences, gold = [sentences[i] for i in chosen], np.concatenate([tags[i] for i in chosen])
-    for name, model in (OURS, tagger()), ("PyTorch", TorchTagger(*twin_arguments())):
-        yield Side(name, partial(model.predict, sentences), np.mean(np.concatenate(model.predict(sentences)) == gold))
+    twin = TorchTagger(*twin_arguments())
+    sides = {OURS: tagger().predict, "PyTorch": twin.predict}
+    if not count:
+        sides["PyTorch, unsorted batches of 32"] = partial(twin.predict, size=32, by_length=False)
+    for name, predict in sides.items():
+        yield Side(name, partial(predict, sentences), np.mean(np.concatenate(predict(sentences)) == gold))
 
 
 def classifiers() -> Iterator[tuple[str, Any]]:
