@@ -21,7 +21,7 @@ CHANGES = {
 
 @pytest.mark.parametrize("block", [lines.BLOCK, 5])
 @pytest.mark.parametrize("name", SAMPLES)
-def test_pitfall_38_each_reads_as_the_clean_file(file, name, block, monkeypatch):
+def test_each_reads_as_the_clean_file(file, name, block, monkeypatch):
     read, text = SAMPLES[name]
     clean = result(read, file(text))
     assert len(clean[0]) == len(clean[1]) >= 2
@@ -32,7 +32,7 @@ def test_pitfall_38_each_reads_as_the_clean_file(file, name, block, monkeypatch)
     assert result(read, file(text.encode("utf-16")), encoding="utf-16") == clean
 
 
-def test_pitfall_38_the_locale_does_not_matter(file, tmp_path):
+def test_the_locale_does_not_matter(file, tmp_path):
     expected = [list(result(read, file(text, name))) for name, (read, text) in SAMPLES.items()]
     code = """
         import json, sys

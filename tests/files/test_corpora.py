@@ -11,7 +11,7 @@ def word(number, form, tag="X", head="0"):
     return f"{number}\t{form}\t_\t{tag}\t_\t_\t{head}\t_\t_\t_\n"
 
 
-def test_pitfall_35_ranges_and_empty_nodes_are_no_words(file):
+def test_ranges_and_empty_nodes_are_no_words(file):
     lines = [
         ("1-2", "del", "_", "_"),
         (1, "de", "ADP", 3),
@@ -24,13 +24,13 @@ def test_pitfall_35_ranges_and_empty_nodes_are_no_words(file):
     assert read_conllu(path, "head")[1] == [["3", "3", "0"]]
 
 
-def test_pitfall_36_a_hash_is_a_token(file):
+def test_a_hash_is_a_token(file):
     assert read_conllu(file("# text = # x\n" + word(1, "#") + word(2, "#tag")))[0] == [["#", "#tag"]]
     assert read_conll(file("# SYM\n#tag X\n\n#tag X\n# SYM\n"))[0] == [["#", "#tag"], ["#tag", "#"]]
 
 
 @pytest.mark.parametrize("token", ["\xa0", "a\xa0b", "\x85", "a\x85", "\u2028", "a\u2028b", "\x0c", "New York", '"'])
-def test_pitfall_37_only_the_separator_splits(file, token):
+def test_only_the_separator_splits(file, token):
     assert read_conllu(file(word(1, token) + word(2, "b")))[0] == [[token, "b"]]
     assert read_conll(file(f"{token}\tX\nb\tY\n")) == ([[token, "b"]], [["X", "Y"]])
     assert read_csv(file(f"text\tlabel\n{token}\tX\nb\tY\n")) == ([token, "b"], ["X", "Y"])

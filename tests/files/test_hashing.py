@@ -41,7 +41,7 @@ def test_similar_strings_collide_no_more_than_random_ones():
     assert len(np.unique(ids)) / 50_000 == pytest.approx(1 - np.exp(-1), abs=0.01)
 
 
-def test_pitfall_31_ids_are_the_same_in_every_process_and_release():
+def test_ids_are_the_same_in_every_process_and_release():
     script = """
         from simplednn.nlp import Vocabulary, hash_ids
         print(Vocabulary([list("qwertyt")]).words)

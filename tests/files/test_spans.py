@@ -27,7 +27,7 @@ def test_a_wnut17_entry_has_its_published_score(shared):
     assert (percentages(report.overall), report.overall.gold, len(report.by_type)) == ([47.09, 35.96, 40.78], 1079, 6)
 
 
-def test_pitfall_18_lenient_is_the_default():
+def test_lenient_is_the_default():
     gold, predicted = [["B-X", "I-X"]], [["I-X", "I-X"]]
     assert (span_f1(gold, predicted), span_f1(gold, predicted, strict=True)) == (1, 0)
 

@@ -17,7 +17,7 @@ def table(vectors):
     return [(word, vectors[word].tolist()) for word in vectors]
 
 
-def test_pitfall_39_the_vector_is_the_last_fields(file, tmp_path):
+def test_the_vector_is_the_last_fields(file, tmp_path):
     vectors = load_vectors(file("a 1 2\n. . . 0.5 0.25\nroute 66 3 4\n  5 6\n\xa0 7 8\n"))
     assert table(vectors) == [
         ("a", [1, 2]),
@@ -32,7 +32,7 @@ def test_pitfall_39_the_vector_is_the_last_fields(file, tmp_path):
 
 @pytest.mark.parametrize("header", ["", "3 2\n"])
 @pytest.mark.parametrize("end", ["\n", " \n"])
-def test_pitfall_40_no_flag_is_needed_and_the_first_entry_wins(file, header, end):
+def test_no_flag_is_needed_and_the_first_entry_wins(file, header, end):
     vectors = load_vectors(file(header + end.join(["2010 0.5 0.25", "2010 9 9", "b 3 4", ""])))
     assert table(vectors) == [("2010", [0.5, 0.25]), ("b", [3, 4])]
 
@@ -52,12 +52,12 @@ def test_pitfall_40_no_flag_is_needed_and_the_first_entry_wins(file, header, end
         (b"1 1\na \0\0\xc0\x7f", "vector 1: the vector of 'a' is not finite"),
     ],
 )
-def test_pitfall_41_a_broken_file_is_an_error_with_the_position(file, content, message):
+def test_a_broken_file_is_an_error_with_the_position(file, content, message):
     with pytest.raises(ValueError, match=f"sample, {message}"):
         load_vectors(file(content))
 
 
-def test_pitfall_41_missing_words_are_reported_and_start_random(rng):
+def test_missing_words_are_reported_and_start_random(rng):
     vectors = WordVectors(["a", "b", "unused"], rng.normal(0, 3, (3, 500)))
     vocabulary = Vocabulary([["a", "a", "B", "c"]])
     layer, coverage = vectors.embedding(vocabulary)

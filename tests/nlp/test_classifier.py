@@ -23,7 +23,7 @@ def test_each_encoder_learns_and_saves(fitted, tmp_path):
     np.testing.assert_array_equal(TextClassifier.load(tmp_path / "classifier").predict_proba(TEXTS), probabilities)
 
 
-def test_pitfalls_1_and_5_a_text_is_scored_alike_beside_any_others(fitted):
+def test_a_text_is_scored_alike_beside_any_others(fitted):
     odd = ["good", "", " \n", "東京 \ud800 🙂", "bad fun " * 6000, "Is it"]
     alone = np.concatenate([fitted.predict_proba([text]) for text in odd])
     np.testing.assert_allclose(fitted.predict_proba(odd), alone, atol=1e-5, equal_nan=False)
@@ -32,7 +32,7 @@ def test_pitfalls_1_and_5_a_text_is_scored_alike_beside_any_others(fitted):
 
 
 @pytest.mark.parametrize("labels", [["cat", "dog"], [-1, 7], [True, False], [0.5, 2.0], ["1", 1], [(1, 2), (3, 4)]])
-def test_pitfall_16_labels_come_back_as_given(labels, tmp_path):
+def test_labels_come_back_as_given(labels, tmp_path):
     TextClassifier().fit(["good", "bad"], labels).save(tmp_path / "classifier")
     predicted = TextClassifier.load(tmp_path / "classifier").predict(["good", "bad"])
     assert predicted == labels
@@ -50,7 +50,7 @@ def test_labels_in_an_array_come_back_in_one(dtype):
     ("class_weight", "sample_weight", "share"),
     [(None, None, 0.25), ("balanced", None, 0.5), ({"b": 9}, None, 0.75), (None, [1, 1, 1, 9] * 50, 0.75)],
 )
-def test_pitfall_16_weights_shift_the_odds(class_weight, sample_weight, share):
+def test_weights_shift_the_odds(class_weight, sample_weight, share):
     model = TextClassifier(class_weight=class_weight).fit(["x"] * 200, list("aaab") * 50, sample_weight=sample_weight)
     assert model.predict_proba(["x"])[0, 1] == pytest.approx(share, abs=0.07)
 

@@ -50,7 +50,7 @@ def test_a_pickle_predicts_alike(case):
     np.testing.assert_array_equal(probabilities(pickle.loads(pickle.dumps(model)), x), probabilities(model, x))
 
 
-def test_pitfalls_31_and_32_another_process_trains_and_loads_the_same_model(tmp_path):
+def test_another_process_trains_and_loads_the_same_model(tmp_path):
     script = "import sys, numpy as np, simplednn\nfrom simplednn.nlp import *\n"
     for name, (kind, settings, x, y) in CASES.items():
         kind(**settings, random_state=1).fit(x, y).save(tmp_path / name)
@@ -63,13 +63,13 @@ def test_pitfalls_31_and_32_another_process_trains_and_loads_the_same_model(tmp_
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": "77"}, check=True)
 
 
-def test_pitfall_16_a_weight_of_zero_drops_the_example(case):
+def test_a_weight_of_zero_drops_the_example(case):
     model, x, y = case
     weighted = probabilities(model.fit(x, y, sample_weight=[0, 0] + [1] * (len(x) - 2)), x)
     np.testing.assert_allclose(weighted, probabilities(model.fit(x[2:], y[2:]), x), atol=1e-5)
 
 
-def test_pitfall_30_the_best_epoch_is_kept(case, monkeypatch):
+def test_the_best_epoch_is_kept(case, monkeypatch):
     model, x, y = case
     scores, seen = iter([0.1, 0.9, 0.5, 0.2]), []
     monkeypatch.setattr(type(model), "score", lambda self, *_: seen.append(probabilities(self, x)) or next(scores))

@@ -37,7 +37,7 @@ def test_probabilities_have_the_columns_of_classes(fitted):
         assert tagger.classes_[rows.argmax(axis=1)].tolist() == expected
 
 
-def test_pitfalls_1_and_5_a_sentence_is_tagged_alike_beside_any_others(fitted):
+def test_a_sentence_is_tagged_alike_beside_any_others(fitted):
     tagger, _ = fitted
     odd = [["Bob", "left"], [], ["", " ", "東京", "\ud800", "x" * 5000], ["unheard"] * 9000, ["Bob", "left"]]
     together = tagger.predict_proba(odd)
@@ -73,13 +73,13 @@ def test_the_crf_has_the_constraints_that_the_training_tags_obey(tags, constrain
     assert tagger.predict([["a", "b", "c"]]) == [tags]
 
 
-def test_pitfall_18_no_malformed_span_is_predicted():
+def test_no_malformed_span_is_predicted():
     tagger = Tagger(**SMALL | {"epochs": 1}).fit(SENTENCES, SPANS)
     tagger.model_.layers[-2].bias.value[tagger.labels_.index("I-PER")] = 50
     assert tagger.predict([["we", "left", "we"]]) == [["B-PER", "I-PER", "I-PER"]]
 
 
-def test_pitfall_16_tags_come_back_as_given():
+def test_tags_come_back_as_given():
     tags = [[{"N": -1, "V": 7, "P": 3}[tag] for tag in sentence] for sentence in PARTS]
     assert Tagger(**SMALL, crf=True).fit(SENTENCES, tags).predict(SENTENCES) == tags
 

@@ -72,7 +72,7 @@ SMALL = """
 
 
 def test_a_damaged_cache_costs_only_time(tmp_path):
-    """Pitfall 45: empty, cut-off and altered files are compiled again and replaced."""
+    """Empty, cut-off and altered files are compiled again and replaced."""
     clean = run_python(SMALL, "float32", NUMBA_CACHE_DIR=tmp_path)
     files = sorted(path for path in tmp_path.rglob("*") if path.is_file())
     assert len(files) > 10
@@ -106,7 +106,7 @@ def test_eight_cold_processes_of_two_precisions_and_two_cpus_share_a_cache(tmp_p
 
 
 def test_importing_and_training_leave_the_host_as_it_was():
-    """Pitfalls 26 and 48: its environment, its thread settings and its floating-point mode."""
+    """Its environment, its thread settings and its floating-point mode."""
     before = """
     import os, numba, numpy as np
     def host():

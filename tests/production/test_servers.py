@@ -34,7 +34,6 @@ def predict(model, n):
 
 
 def test_eight_threads_on_one_model():
-    """Pitfall 47."""
     model = tagger()
     with ThreadPoolExecutor(8) as threads:
         answers = list(threads.map(lambda n: predict(model, n % 40), range(800)))
@@ -49,7 +48,6 @@ def test_eight_threads_from_a_cold_start(tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_forking_while_another_thread_predicts():
-    """Pitfall 46."""
     script = """
     serial, stop = list(map(answer, range(9))), threading.Event()
     def serve():
@@ -84,7 +82,7 @@ def test_a_model_pickles_to_spawned_workers():
     ],
 )
 def test_threads_on_a_host_of_64_cores(tmp_path, monkeypatch, files, share, expected):
-    """Pitfall 48: a container's quota, and the share that a process pool sets."""
+    """A container's quota, and the share that a process pool sets."""
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text + "\n")

@@ -25,7 +25,7 @@ FILES = sorted(FOLDER.glob("*.safetensors"))
 
 
 @pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
-def test_pitfall_32_an_array_that_contradicts_the_settings_is_refused(case, tmp_path):
+def test_an_array_that_contradicts_the_settings_is_refused(case, tmp_path):
     """A new layer with arrays of its own needs a row in serialization/shapes.py."""
     writer = Writer()
     description = {"root": writer.write(case.build(), ""), "objects": writer.objects}

@@ -53,7 +53,7 @@ def kill_while_saving(folder):
     print(*found, unfinished)
 
 
-def test_pitfall_33_a_hundred_kills_each_leave_the_old_or_the_new_model(tmp_path):
+def test_a_hundred_kills_each_leave_the_old_or_the_new_model(tmp_path):
     code = "import sys; from tests.saving.test_interruptions import kill_while_saving as run; run(sys.argv[1])"
     first, second, unfinished = map(
         int, run_python(code, tmp_path, PYTHONWARNINGS="ignore::DeprecationWarning").split()
