@@ -32,6 +32,8 @@ class Pass:
     penalty, _draws = 0.0, 0
 
     def __init__(self, training: bool, seed: tuple[int, ...] = (), state: Sequence[Any] | None = None) -> None:
+        if state is not None and not hasattr(state, "__len__"):
+            raise ValueError(f"expected the state to be a tuple of arrays, got {state!r:.80}")
         self.training, self._seed, self.state = training, seed, state
         self.final_state: dict[int, np.ndarray] = {}
         self.after_update: list[Callable[[], None]] = []

@@ -45,7 +45,7 @@ class GraphLayer(Layer):
     ((2, 3), ['graph.beta'])
     """
 
-    takes, reads_ids = "rows", False
+    takes, reads_ids, mixes_examples = "rows", False, None
 
     def __init__(self, inputs: Any, output: Value) -> None:
         inputs = tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)

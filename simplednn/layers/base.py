@@ -14,11 +14,11 @@ from ..parameter import Parameter
 from ..passes import Pass, active
 from ..simplemath import Ragged, SparseNDArray, batches, checks
 from ..simplemath.batches import Batch
-from ..simplemath.ragged import require_same_lengths, rows_of, take_rows
+from ..simplemath.ragged import require_same_lengths, rows_of
 from . import boundary
+from .inference import infer
 
 State = tuple[np.ndarray, ...]
-_ROWS_PER_PREDICTION = 8192
 
 
 class derived:
@@ -51,6 +51,8 @@ class Layer(Module):
         streams: whether a layer that takes sequences can continue them in `advance`.
         accepts_infinity: whether infinite inputs make sense to it. NaN never does.
         delegates: whether its `forward` only hands the input to layers inside, which will check it.
+        mixes_examples: whether, in inference, one example's output depends on the others. A large batch runs in parts
+            if this is False throughout a model, and in `predict` also if it is None, as for a class of yours.
         output_activation: the activation that its outputs have been through, if known.
     """
 
@@ -59,6 +61,7 @@ class Layer(Module):
     streams = delegates = False
     accepts_infinity: Any = False
     output_activation: Any = None
+    mixes_examples: Any = derived(lambda self: False if type(self).__module__.startswith("simplednn.") else None)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -106,16 +109,16 @@ class Layer(Module):
             x = batches.as_batch(x, 0 if self.reads_ids else 1)
             if self.reads_ids:
                 return x  # The layer inside that looks them up will check them.
-        n_inputs = 1 if type(self.input_size) is int else self.n_inputs
-        if n_inputs is not None and n_inputs != (len(x) if type(x) is tuple else 1):
+        size = self.input_size
+        n_inputs = 1 if type(size) is int else len(size) if type(size) is tuple else self.n_inputs
+        if n_inputs and not (type(x) is not tuple if n_inputs == 1 else _is_flat_tuple(x, n_inputs)):
             expected = f"a tuple of {n_inputs} inputs" if n_inputs > 1 else "one input (a tuple means several)"
             raise ValueError(f"expected {expected}, got {batches.describe(x)}")
         if type(x) is not tuple:
-            return self._read_one(x, self.input_size if type(self.input_size) is int else None)
-        sizes = self.input_size if type(self.input_size) is tuple else [None] * len(x)
-        if len(sizes) != len(x) or not x:
-            raise ValueError(f"expected a tuple of {len(sizes) or 'several'} inputs, got {batches.describe(x)}")
-        x = tuple(map(self._read_one, x, sizes))
+            return self._read_one(x, size if type(size) is int else None)
+        if not x:
+            raise ValueError(f"expected a tuple of several inputs, got {batches.describe(x)}")
+        x = tuple(map(self._read_one, x, size if type(size) is tuple else [None] * len(x)))
         if self.takes == "rows":
             if not batches.count(x):  # An empty list has no depth.
                 x = batches.like(max(batches.members(x), key=batches.depth_of), rows_of(x))
@@ -148,9 +151,7 @@ class Layer(Module):
         """Inference: no dropout, nothing kept, and safe from any thread."""
         if active.get() is not None:  # Part of a larger pass, whose batches are in form already.
             return Pass(training=False).run(self.forward, x)[0]
-        batch = boundary.admit(self, x)
-        y = Pass(training=False).run(self.forward, batch)[0]
-        return y if type(y) is np.ndarray else batches.in_form(y, batches.form_of(x))
+        return infer(self, x, decode=False)
 
     def decode(self, y: Batch) -> Batch:
         """What `predict` makes of the outputs. They stay as they are, except after a layer such as a CRF."""
@@ -158,10 +159,7 @@ class Layer(Module):
 
     def predict(self, x: Any) -> Any:
         """Decoded outputs, computed a part at a time so that any number of examples fits in memory."""
-        batch = boundary.admit(self, x)
-        decoded = (self.decode(self.forward(take_rows(batch, part))[0]) for part in split(batch))
-        parts = Pass(training=False).run(lambda: list(decoded))
-        return batches.in_form(batches.concatenate(parts), batches.form_of(x))
+        return infer(self, x, decode=True)
 
     def summary(self, x: Any = None) -> str:
         """A table of the layers and their parameter counts, to print. Given a batch, it has their output shapes too."""
@@ -194,6 +192,10 @@ class Layer(Module):
         return boundary.run_backward(self, self.backward, cache, dy, () if d_state is None else d_state)
 
 
+def _is_flat_tuple(x: Any, length: int) -> bool:
+    return type(x) is tuple and len(x) == length and tuple not in map(type, x)
+
+
 def _kind(x: Any) -> tuple | None:
     """All that `read` looks at in dense rows, or in a tuple of them in the same sequences. None for other inputs."""
     if type(x) is tuple:
@@ -220,15 +222,3 @@ def backpropagate(layer: Layer, cache: Any, dy: Batch, need_dx: bool) -> Batch:
         return layer.backward(cache, dy)
     layer.backward(cache, dy, need_dx=False)  # type: ignore[call-arg]
     return None
-
-
-def split(batch: Batch, rows: int = _ROWS_PER_PREDICTION) -> list[np.ndarray]:
-    """The numbers of the examples, in consecutive parts of about so many rows."""
-    count = batches.count(batch)
-    ends = np.arange(1, count + 1)
-    for member in batches.members(batch):
-        inner = np.arange(1, count + 1)
-        while type(member) is Ragged:
-            inner, member = member.offsets[inner], member.values
-        ends = np.maximum(ends, inner)
-    return np.split(np.arange(count), np.flatnonzero(np.diff((ends - 1) // rows)) + 1)

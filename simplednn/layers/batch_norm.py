@@ -37,6 +37,7 @@ class BatchNorm(DenseInputLayer):
 
     takes = "rows"
     input_size = output_size = derived(lambda self: self.size)
+    mixes_examples = derived(lambda self: not self.running)
 
     def __init__(
         self,

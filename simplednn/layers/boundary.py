@@ -8,38 +8,22 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..passes import Pass, active
-from ..simplemath import Ragged, batches
+from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
 from ..simplemath.kernels.rows import all_finite
-from ..simplemath.ragged import require_same_lengths, rows_of
+from ..simplemath.ragged import require_same_lengths, require_sound, rows_of
 from . import contract
+from .calls import Call
 
 
 class InputError(ValueError):
     """Input that a layer cannot take. The message starts with the layer."""
-
-
-class Call:
-    """The cache of an outermost call. It passes for the layer's own cache, whose fields can be read from it."""
-
-    def __init__(self, layer: Any, cache: Any, y: Batch, form: batches.Form, penalty: float) -> None:
-        self._layer, self._y, self._form = layer, y, form
-        self.cache, self.penalty = cache, penalty
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self).get("cache"), name)
-
-    def __getitem__(self, key: Any) -> Any:
-        return self.cache[key]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.cache)
 
 
 class Nested(NamedTuple):
@@ -56,6 +40,8 @@ def named(layer: Any, error: Exception) -> Exception:
 def admit(layer: Any, x: Any) -> Batch:
     """A user's input as a checked batch."""
     try:
+        if type(x) is not np.ndarray:
+            require_sound(x)
         batch = layer.read(x)
         rows = batch.values if type(batch) is Ragged else batch
         if type(rows) is not np.ndarray or rows.dtype.kind != "f" or not all_finite(rows):
@@ -78,7 +64,18 @@ def read_gradient(dy: Any, y: Batch) -> Batch:
         return dy
     if len(rows) and given.shape != rows.shape:
         raise ValueError(f"expected a gradient with the output's rows, {rows.shape}, got {given.shape}")
-    return batches.like(y, np.asarray(given, rows.dtype).reshape(rows.shape))
+    return batches.like(y, np.asarray(checks.numbers("the gradient", given), rows.dtype).reshape(rows.shape))
+
+
+def _read_state_gradient(d_state: Any, state: dict[int, np.ndarray]) -> list[np.ndarray]:
+    """Checked as a whole, so that no layer has added to its gradients by the time that a part proves wrong."""
+    arrays = d_state if np.iterable(d_state) else [d_state]
+    given = [checks.numbers("the state's gradient", array) for array in arrays]
+    shapes, found = [state[place].shape for place in sorted(state)], [array.shape for array in given]
+    if given and found != shapes:
+        raise ValueError(f"expected a gradient for forward_from's state of shapes {shapes}, got {found}")
+    batches.require_finite("the state's gradient", tuple(given))
+    return given
 
 
 def require_whole_state(run: Pass) -> None:
@@ -91,14 +88,17 @@ def run_forward(layer: Any, forward: Any, x: Any, training: bool, state: Sequenc
     run = Pass(training, (), state)
     y, cache = run.run(forward, batch)
     require_whole_state(run)
-    return batches.in_form(y, form), run.finish(), Call(layer, cache, y, form, run.penalty)
+    return batches.in_form(y, form), run.finish(), Call(layer, cache, batch, y, form, run)
 
 
 def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Sequence[Any] | None) -> tuple[Any, Any]:
     if type(call) is not Call or call._layer is not layer:
         raise InputError(f"{layer!r}: expected the cache that this layer's forward returned, got {call!r:.80}")
     try:
+        call.require_unchanged()
         dy = read_gradient(dy, call._y)
+        if d_state is not None and (type(d_state) is not tuple or d_state):
+            d_state = _read_state_gradient(d_state, call._state)
     except ValueError as error:
         raise named(layer, error) from None
     run = Pass(True, (), d_state)

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from ..parameter import Parameter
 from ..simplemath import Ragged, SparseNDArray, batches, checks
 from ..simplemath.kernels import chains
+from ..simplemath.ragged import require_sound
 from .base import Layer
 from .boundary import admit
 
@@ -102,6 +103,7 @@ class CRF(Layer):
 
     def _chains(self, y: Ragged) -> tuple[np.ndarray, np.ndarray]:
         """The rows, and the offsets of the innermost sequences, as the kernels take them."""
+        require_sound(y)
         k = len(self.transitions.value) - 1
         if type(y) is not Ragged or (len(y.rows) and y.rows.shape[1:] != (k,)):
             raise ValueError(f"{self!r}: expected sequences with {k} scores per item, got {batches.describe(y)}")

@@ -52,7 +52,7 @@ class MaxPool(_Pool):
 class LastPool(_Pool):
     """y = x_T, and dy goes to that step.
 
-    After a `Bidirectional`, half of that row has seen one step only: use its `output="final"` instead.
+    A `Sequential` refuses it after a `Bidirectional`, whose `output="final"` is what has seen the whole sequence.
     """
 
     def forward(self, x: Ragged) -> tuple[np.ndarray, np.ndarray]:

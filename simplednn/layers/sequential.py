@@ -1,6 +1,6 @@
 """Layers in series."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..activations import Activation
@@ -11,7 +11,11 @@ from ..simplemath.batches import Batch
 from . import contract
 from .base import Layer, backpropagate, derived
 from .boundary import InputError, named
+from .crf import CRF
+from .dropout import Dropout
 from .fusion import Chain, FusedCache, chains
+from .pooling import LastPool, MaxPool, MeanPool
+from .recurrent import Bidirectional
 
 
 class Container(Layer):
@@ -44,7 +48,17 @@ class Sequential(Container):
     delegates = True
     reads_ids = derived(lambda self: self.layers[0].reads_ids)
     accepts_infinity = derived(lambda self: self.layers[0].accepts_infinity)
-    output_activation = derived(lambda self: self.layers[-1].output_activation)
+    output_activation = derived(lambda self: getattr(_last(self.layers, _keeps_scale), "output_activation", None))
+
+    def __init__(self, *layers: Layer) -> None:
+        super().__init__(*layers)
+        for place, layer in enumerate(layers):
+            before = _last(layers[:place], lambda other: other.takes == "rows") if type(layer) is LastPool else None
+            if isinstance(before, Bidirectional) and before.output == "sequence":
+                raise ValueError(
+                    f"layer {place}, LastPool: half of a Bidirectional's last row has seen one step only; "
+                    'give that layer output="final" instead'
+                )
 
     def read(self, x: Any) -> Batch:
         try:
@@ -100,6 +114,20 @@ def _advice(no_layer: Any) -> str:
     if isinstance(no_layer, type):
         return f"; make one with {no_layer.__name__}(...)"
     return "; unpack the list with *" if isinstance(no_layer, list) else ""
+
+
+def _last(layers: Sequence[Layer], skip: Callable[[Layer], bool]) -> Layer | None:
+    """The last of the layers that is not skipped, looking inside a `Sequential` among them."""
+    for layer in reversed(layers):
+        found = _last(layer.layers, skip) if isinstance(layer, Sequential) else None if skip(layer) else layer
+        if found is not None:
+            return found
+    return None
+
+
+def _keeps_scale(layer: Layer) -> bool:
+    """Whether probabilities are still probabilities after it."""
+    return isinstance(layer, Dropout | MeanPool | MaxPool | LastPool | CRF)
 
 
 @until_edited

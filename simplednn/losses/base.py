@@ -10,7 +10,7 @@ from ..saveable import Saveable
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
 from ..simplemath.kernels import rows
-from ..simplemath.ragged import require_same_lengths, rows_of
+from ..simplemath.ragged import require_same_lengths, require_sound, rows_of
 
 
 class LossValue(NamedTuple):
@@ -52,20 +52,24 @@ class Loss(Saveable):
 
     def __call__(self, outputs: Any, targets: Any, sample_weight: Any = None) -> LossValue:
         """The loss of outputs in any form that a model gives them."""
-        batch = batches.as_batch(outputs, item_axes=1)
-        if type(batch) is not tuple and rows_of(batch).dtype != checks.FLOAT32:
-            batch = batches.like(
-                batch, checks.numbers("the outputs", rows_of(batch)).astype(checks.FLOAT64, copy=False)
-            )
+        require_sound(outputs)
+        batch = _as_floats(batches.as_batch(outputs, item_axes=1))
         targets = self.read(targets, batch)
         value = self.compute(batch, targets, read_weights(sample_weight, targets))
         return value._replace(gradient=batches.in_form(value.gradient, batches.form_of(outputs)))
+
+
+def _as_floats(outputs: Batch) -> Batch:
+    if type(outputs) is tuple:
+        return tuple(map(_as_floats, outputs))
+    return batches.like(outputs, checks.floats("the outputs", rows_of(outputs)))
 
 
 def read_weights(weights: Any, targets: Batch) -> Batch | None:
     """Sample weights as a checked batch: a number for each example, or for each item of its sequence."""
     if weights is None:
         return None
+    require_sound(weights)
     batch = batches.as_batch(list(weights) if type(weights) is tuple else weights, item_axes=0)
     values = checks.numbers("sample_weight", rows_of(batch)).astype(checks.FLOAT64)
     if len(wrong := values[~(np.isfinite(values) & (values >= 0))]):

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..layers import LSTM, AttentionPool, Bidirectional, Layer, Pointer
-from ..layers.base import State, backpropagate, split
+from ..layers.base import State, backpropagate
 from ..layers.boundary import admit
+from ..layers.inference import split
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.kernels.rows import sum_by_row
 from ..simplemath.pairs import best_places

@@ -12,12 +12,13 @@ import numpy as np
 from .. import activations
 from ..initializers import Constant
 from ..layers import AttentionPool, Bidirectional, Conv1D, Dense, Dropout, Layer, MaxPool, Sequential
+from ..layers.inference import joined
 from ..losses import SoftmaxCrossEntropy
 from ..optimizers import SGD, Adam, CosineDecay
 from ..simplemath import SparseNDArray, checks, random
 from ..training import Trainer
 from .bag import Bag, index
-from .estimator import Estimator, as_list, cell_class, parts, require_labels
+from .estimator import Estimator, as_list, cell_class, parts, require_labels, runs
 from .tokens import tokenize
 from .word_scores import heat_maps
 from .words import WordReader
@@ -91,19 +92,20 @@ class TextClassifier(Estimator):
 
     def predict(self, texts: Iterable[str]) -> Any:
         """The label of each text: in an array if `fit` was given its labels in an array or a series, else in a list."""
-        best = self._scores(texts).argmax(axis=1)
+        self._require_fitted()
+        best = (scores.argmax(axis=1) for scores in self._scores(texts))
         if self.label_dtype_:
-            return self.classes_.astype(self.label_dtype_)[best]
-        return list(map(self.labels_.__getitem__, best.tolist()))
+            return joined(map(self.classes_.astype(self.label_dtype_).take, best))
+        return [self.labels_[i] for part in best for i in part.tolist()]
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """An array (texts, labels) with the columns of `classes_`."""
-        return activations.get("softmax")(self._scores(texts).astype(np.float64))
+        return joined(activations.get("softmax")(scores.astype(np.float64)) for scores in self._scores(texts))
 
     def score(self, texts: Iterable[str], labels: Iterable[Any], sample_weight: Any = None) -> float:
         """The share of the texts whose label is right."""
         texts, labels = self._read(texts, labels)
-        best = self._scores(texts).argmax(axis=1).tolist()
+        best = joined(scores.argmax(axis=1) for scores in self._scores(texts)).tolist()
         right = [self.labels_[i] == label for i, label in zip(best, labels, strict=True)]
         return float(np.average(right, weights=sample_weight)) if right else 0.0
 
@@ -131,10 +133,12 @@ class TextClassifier(Estimator):
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags
 
-    def _scores(self, texts: Iterable[str]) -> np.ndarray:
+    def _scores(self, texts: Iterable[str]) -> Iterator[np.ndarray]:
         self._require_fitted()
-        scores = [self.model_(self.reader_(_tokens(part))) for part in parts(_read_texts(texts), _CHARACTERS_AT_ONCE)]
-        return np.concatenate([np.zeros((0, len(self.labels_)), np.float32), *scores])
+        yield np.zeros((0, len(self.labels_)), np.float32)  # So that no texts give an empty result.
+        for first, run in runs(texts, "texts"):
+            for part in parts(_read_texts(run, first), _CHARACTERS_AT_ONCE):
+                yield self.model_(self.reader_(_tokens(part)))
 
     def _read(self, x: Any, y: Any) -> tuple[list[Any], list[Any]]:
         texts, labels = _read_texts(x), as_list(y, "labels")
@@ -232,9 +236,9 @@ def _tokens(texts: list[str]) -> list[list[str]]:
     return list(map(tokenize, texts))
 
 
-def _read_texts(texts: Any) -> list[str]:
+def _read_texts(texts: Any, first: int = 0) -> list[str]:
     texts = as_list(texts, "texts")
-    for i, text in enumerate(texts):
+    for i, text in enumerate(texts, first):
         if not isinstance(text, str):
             raise ValueError(f"expected each text to be a string, got {text!r:.60} as text {i}")
     return texts

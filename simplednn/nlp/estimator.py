@@ -21,6 +21,8 @@ from ..simplemath import checks, random
 from ..training import Trainer
 from ..training.stopping import EarlyStopping
 
+_ITEMS_AT_ONCE = 4096
+
 
 class NotFittedError(ValueError, AttributeError):
     """A model was used before `fit`."""
@@ -178,12 +180,25 @@ def cell_class(cell: Any) -> Any:
 
 
 def as_list(items: Any, what: str) -> list[Any]:
-    """Any ordered collection as a list. A string is refused, since its items would be its characters."""
+    return list(_ordered(items, what))
+
+
+def runs(items: Any, what: str) -> Iterator[tuple[int, list[Any]]]:
+    """A few thousand items at a time, with the number of the first, so that a stream is never held whole."""
+    stream = iter(_ordered(items, what))
+    for first in itertools.count(0, _ITEMS_AT_ONCE):
+        if not (run := list(itertools.islice(stream, _ITEMS_AT_ONCE))):
+            return
+        yield first, run
+
+
+def _ordered(items: Any, what: str) -> Iterable[Any]:
+    """Any ordered collection. A string is refused, since its items would be its characters."""
     if isinstance(items, str | bytes):
         raise ValueError(f"expected a list of {what}, got the string {items!r:.60}; for one, put it in a list")
     if not isinstance(items, Iterable) or isinstance(items, Mapping | set | frozenset) or hasattr(items, "columns"):
         raise ValueError(f"expected a list of {what}, got {type(items).__name__}")
-    return list(items)
+    return items
 
 
 def require_labels(labels: Sequence[Any], what: str) -> None:

@@ -18,7 +18,7 @@ from ..simplemath import Ragged, checks
 from ..simplemath.ragged import require_same_lengths
 from ..training import Trainer
 from . import strings
-from .estimator import Estimator, as_list, cell_class, parts, require_labels
+from .estimator import Estimator, as_list, cell_class, parts, require_labels, runs
 from .spans import span_f1, split_tag
 from .words import WordReader
 
@@ -117,7 +117,9 @@ class Tagger(Estimator):
 
     def _scores(self, sentences: Sentences) -> Iterator[Ragged]:
         self._require_fitted()
-        return (self.model_(self.reader_(part)) for part in parts(_read_sentences(sentences), _TOKENS_AT_ONCE))
+        for first, run in runs(sentences, "lists of tokens"):
+            for part in parts(_read_sentences(run, first), _TOKENS_AT_ONCE):
+                yield self.model_(self.reader_(part))
 
     def _read(self, x: Any, y: Any) -> tuple[list[Any], list[Any]]:
         sentences, tags = _read_sentences(x), _lists(y, "tags")
@@ -164,10 +166,10 @@ def _lists(lists: Any, what: str) -> list[list[Any]]:
     return [item if type(item) is list else as_list(item, f"{what} for each sentence") for item in lists]
 
 
-def _read_sentences(sentences: Any) -> list[list[str]]:
+def _read_sentences(sentences: Any, first: int = 0) -> list[list[str]]:
     sentences = _lists(sentences, "tokens")
     if not all(issubclass(kind, str) for kind in set(map(type, itertools.chain.from_iterable(sentences)))):
-        i, token = next((i, t) for i, tokens in enumerate(sentences) for t in tokens if not isinstance(t, str))
+        i, token = next((i, t) for i, tokens in enumerate(sentences, first) for t in tokens if not isinstance(t, str))
         raise ValueError(f"expected tokens to be strings, got {token!r:.60} in sentence {i}")
     return sentences
 

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -80,8 +80,8 @@ class Optimizer(Saveable):
         self.clip_value, self.max_norm = _limit("clip_value", clip_value), _limit("max_norm", max_norm)
         self.weight_decay, self.l1 = checks.non_negative("weight_decay", weight_decay), checks.non_negative("l1", l1)
         self.steps = self.epochs = 0
-        self.state: dict[Parameter, list[np.ndarray]] = {}
-        self._own: dict[Parameter, tuple[list[np.ndarray], np.ndarray]] = {}
+        self.state: dict[Parameter, Sequence[np.ndarray]] = {}
+        self._own: dict[Parameter, tuple[Sequence[np.ndarray], np.ndarray]] = {}
         self._blocks: Blocks | None = None
 
     def settings(self, rate: float, t: int) -> tuple[Any, ...]:
@@ -136,15 +136,18 @@ class Optimizer(Saveable):
             scale *= self.clip_norm / norm
 
         update, settings = self._formula(float(scale))
-        if self.averaging:
-            self.averaging.before_step(updates)
+        if not math.isfinite(sum(settings)):
+            raise NonFiniteError(f"expected {self!r}'s settings and the scale to be finite, got {settings}")
+        states = [self._state_of(parameter) for parameter in by_rows]
         if blocks is not self._blocks:
             blocks.updated = [(p.value, grad, *self._state_of(p)) for p, grad in whole.items()]
             self._blocks, blocks.key = blocks, [*whole.values(), *map(self.state.get, whole)]
+        if self.averaging:
+            self.averaging.before_step(updates)
         for groups in blocks.groups:
             update.each(groups, *settings)
-        for parameter, (grad, rows) in by_rows.items():
-            update.at(rows, parameter.value, grad, *self._state_of(parameter), *settings)
+        for (parameter, (grad, rows)), state in zip(by_rows.items(), states, strict=True):
+            update.at(rows, parameter.value, grad, *state, *settings)
         for parameter in updates:
             if self.max_norm:
                 limit_norms(parameter.value, updates[parameter][1], float(self.max_norm))
@@ -167,13 +170,16 @@ class Optimizer(Saveable):
         options = bool(self.clip_value), bool(self.weight_decay), bool(self.l1)
         return _fuse(type(self).rule, self.n_states, *options), settings
 
-    def _state_of(self, parameter: Parameter) -> list[np.ndarray]:
+    def _state_of(self, parameter: Parameter) -> Sequence[np.ndarray]:
         """Zeros at first. A state that was loaded or set from outside is copied into arrays like the parameter's."""
         given, own, value = self.state.get(parameter), self._own.get(parameter), parameter.value
         if own is None or own[0] is not given or own[1] is not value:
-            state = [aligned_zeros(value.shape, value.dtype) for _ in range(self.n_states)]
-            for array, values in zip(state, given or (), strict=given is not None):
-                array[...] = np.reshape(values, value.shape)
+            state = tuple([aligned_zeros(value.shape, value.dtype) for _ in range(self.n_states)])
+            if given is not None and [np.size(values) for values in given] != [value.size] * self.n_states:
+                shapes = [np.shape(values) for values in given]
+                raise ValueError(f"expected a state of {self.n_states} arrays like {parameter!r}, got {shapes}")
+            for array, values in zip(state, () if given is None else given, strict=False):
+                array[...] = np.reshape(checks.numbers("an optimizer's state", values), value.shape)
             self.state[parameter], self._own[parameter] = state, (state, value)
         return self.state[parameter]
 

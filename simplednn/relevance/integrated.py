@@ -9,8 +9,8 @@ import numpy as np
 
 from ..inspection import steady_copy
 from ..layers import Embedding, Layer
-from ..layers.base import split
 from ..layers.boundary import admit
+from ..layers.inference import split
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches, checks
 from ..simplemath.batches import Batch, members

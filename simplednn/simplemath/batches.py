@@ -13,14 +13,14 @@ import numpy as np
 
 from . import checks, offsets
 from .kernels.rows import all_finite
-from .ragged import Ragged
+from .ragged import Ragged, require_sound
 from .sparse import SparseNDArray, is_sparse
 
 Batch = Any  # Rows, a Ragged, or a tuple of batches.
 Form = Any  # None (rows, or a Ragged), `list`, the shape of an array, or a list of the forms of a tuple's members.
 
 
-def _axes(value: Any) -> tuple[int, bool]:
+def nesting(value: Any) -> tuple[int, bool]:
     """How deeply nested lists go, and whether they end in an empty one."""
     if type(value) is Ragged:
         return value.depth + value.rows.ndim, False
@@ -29,7 +29,7 @@ def _axes(value: Any) -> tuple[int, bool]:
         return axes, axes == 1 and not len(value)
     deepest = 0
     for item in value:
-        axes, empty = _axes(item)
+        axes, empty = nesting(item)
         if not empty:
             return 1 + axes, False
         deepest = max(deepest, axes)
@@ -39,6 +39,7 @@ def _axes(value: Any) -> tuple[int, bool]:
 def nest(value: Any, depth: int) -> Batch:
     """Rows under `depth` levels of sequences."""
     if type(value) is Ragged:
+        require_sound(value)
         return value if value.depth >= depth else value.with_rows(nest(value.rows, depth - value.depth))
     if type(value) is not np.ndarray and type(value) is not list:
         if is_sparse(value):
@@ -67,7 +68,7 @@ def as_batch(value: Any, item_axes: int) -> Batch:
         return nest(value, value.ndim - 1 - item_axes)
     if not isinstance(value, list | Ragged) and not is_sparse(value):
         value = checks.as_array(value)
-    axes, empty = _axes(value) if getattr(value, "ndim", 1) else (0, False)
+    axes, empty = nesting(value) if getattr(value, "ndim", 1) else (0, False)
     depth = axes - 1 - (0 if empty else item_axes)
     if depth < 0 or (type(value) is Ragged and value.depth > depth):
         if axes == 1:
@@ -166,5 +167,5 @@ def require_finite(name: str, batch: Batch, allow_infinity: bool = False) -> Non
 
 def describe(value: Any) -> str:
     if type(value) is tuple:
-        return f"a tuple of {len(value)} inputs"
+        return "tuples within a tuple" if tuple in map(type, value) else f"a tuple of {len(value)} inputs"
     return f"an array of shape {value.shape}" if getattr(value, "ndim", 0) else f"{value!r:.80}"

@@ -69,7 +69,8 @@ def numbers(name: str, values: ArrayLike) -> np.ndarray:
 
 def floats(name: str, values: np.ndarray) -> np.ndarray:
     """In one of the two precisions that kernels have."""
-    return values if values.dtype in (FLOAT32, FLOAT64) else numbers(name, values).astype(FLOAT64)
+    values = numbers(name, values)
+    return values if values.dtype in (FLOAT32, FLOAT64) else values.astype(FLOAT64)
 
 
 def integers(name: str, values: ArrayLike) -> np.ndarray:

@@ -28,14 +28,20 @@ def _regular(groups: int, length: int) -> np.ndarray:
 
 def checked(offsets: ArrayLike, total: int) -> np.ndarray:
     """A read-only copy of a user's offsets. Kernels rely on them, so nobody may change them afterwards."""
-    array = checks.integers("offsets", offsets)
+    return checks.read_only(require_rising(checks.integers("offsets", offsets), total).copy())
+
+
+def require_rising(array: np.ndarray, total: int) -> np.ndarray:
     if array.ndim != 1 or not len(array) or array[0] != 0 or array[-1] != total or (array[1:] < array[:-1]).any():
         raise ValueError(f"expected offsets that rise from 0 to {total}, the number of entries, got {array}")
-    return checks.read_only(array.copy())
+    return array
 
 
 def take(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The offsets of the chosen groups when put together, and the numbers of their entries."""
+    groups = np.asarray(groups)
+    if groups.ndim != 1 or groups.dtype.kind not in "iu":
+        groups = select(len(offsets) - 1, groups)
     starts = offsets[:-1][groups]
     lengths = offsets[1:][groups] - starts
     chosen = from_lengths(lengths)

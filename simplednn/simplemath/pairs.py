@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from . import checks
 from . import offsets as _offsets
 from .kernels import blocks, host
 from .ragged import Ragged
@@ -24,7 +25,7 @@ class Pairs:
     def __init__(self, queries: np.ndarray, keys: np.ndarray, heads: int = 1) -> None:
         if len(queries) != len(keys):
             raise ValueError(f"got {len(queries) - 1} sequences of queries but {len(keys) - 1} of keys")
-        sizes = heads * (queries[1:] - queries[:-1]) * (keys[1:] - keys[:-1])
+        sizes = checks.size("heads", heads) * (queries[1:] - queries[:-1]) * (keys[1:] - keys[:-1])
         self._layout = np.array([queries, keys, _offsets.from_lengths(sizes)], np.int64)
         self._new = np.empty if sizes.all() else np.zeros  # No block writes to the rows of a sequence without pairs.
         self.heads = heads
@@ -32,7 +33,7 @@ class Pairs:
 
     def dots(self, q: np.ndarray, k: np.ndarray) -> np.ndarray:
         """Each query's row times each key's: S = q kᵀ."""
-        q = self._rows(q, self.n_queries, q.dtype)
+        q = self._rows(q, self.n_queries, checks.floats("the queries", q).dtype)
         k, s = self._rows(k, self.n_keys, q.dtype), np.empty((self.count, 1), q.dtype)
         if q.shape[1] != k.shape[1]:
             raise ValueError(f"expected queries and keys of one size, got {q.shape[1]} and {k.shape[1]}")
@@ -102,12 +103,12 @@ class Pairs:
                 yield block, (slice(*queries[i : i + 2]), columns), (slice(*keys[i : i + 2]), columns)
 
     def _column(self, a: np.ndarray, written: bool = False) -> np.ndarray:
-        if a.shape != (self.count, 1) or a.dtype.char not in "fd":
+        if a.shape != (self.count, 1) or a.dtype not in (checks.FLOAT32, checks.FLOAT64):
             raise ValueError(f"expected a column of {self.count} floats, got {a.dtype} of shape {a.shape}")
         return a if a.flags.c_contiguous and (a.flags.writeable or not written) else a.copy()
 
     def _rows(self, x: np.ndarray, count: int, dtype: np.dtype) -> np.ndarray:
-        if x.ndim != 2 or len(x) != count or dtype.char not in "fd":
+        if x.ndim != 2 or len(x) != count:
             raise ValueError(f"expected {count} rows of floats, got {x.dtype} of shape {x.shape}")
         if count and (x.shape[1] % self.heads or not x.shape[1]):
             raise ValueError(f"{x.shape[1]} features cannot be shared equally among {self.heads} heads")

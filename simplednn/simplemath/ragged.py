@@ -30,7 +30,7 @@ class Ragged(NDArrayOperatorsMixin):
     __slots__ = ("_offsets", "_values")
 
     def __init__(self, values: Any, offsets: ArrayLike) -> None:
-        self._values = values if isinstance(values, Ragged | SparseNDArray) else np.asarray(values)
+        self._values = values if isinstance(values, Ragged | SparseNDArray) else checks.as_array(values)
         if isinstance(self._values, np.ndarray) and not self._values.ndim:
             raise ValueError(f"expected the values of a Ragged to be an array of rows, got {values!r}")
         self._offsets = _offsets.checked(offsets, len(self._values))
@@ -44,7 +44,10 @@ class Ragged(NDArrayOperatorsMixin):
 
     @classmethod
     def from_lengths(cls, values: Any, lengths: ArrayLike) -> Ragged:
-        return cls(values, _offsets.from_lengths(checks.integers("lengths", lengths)))
+        lengths = checks.integers("lengths", lengths)
+        if lengths.ndim != 1:
+            raise ValueError(f"expected a list of lengths, got an array of shape {lengths.shape}")
+        return cls(values, _offsets.from_lengths(lengths))
 
     @classmethod
     def from_list(cls, sequences: Any, depth: int = 1) -> Ragged:
@@ -94,6 +97,7 @@ class Ragged(NDArrayOperatorsMixin):
 
     def tolist(self) -> list[Any]:
         """A list of arrays, or of such lists. The arrays are views of the rows."""
+        require_sound(self)
         values = self._values.tolist() if type(self._values) is Ragged else self._values
         return [values[start:stop] for start, stop in itertools.pairwise(self._offsets.tolist())]
 
@@ -105,6 +109,7 @@ class Ragged(NDArrayOperatorsMixin):
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | np.integer):
+            require_sound(self)
             i = range(len(self))[operator.index(key)]
             return self._values[self._offsets[i] : self._offsets[i + 1]]
         return self.take(_offsets.select(len(self), key))
@@ -137,13 +142,30 @@ def _join(sequences: Any) -> Any:
         return next((s for s in sequences if isinstance(s, np.ndarray | SparseNDArray)), np.zeros(0))
     if is_sparse(filled[0]):
         return SparseNDArray.stack(filled)
+    listed = isinstance(filled[0], list | tuple)
+    parts = list(itertools.chain.from_iterable(filled)) if listed else filled
     try:
-        if isinstance(filled[0], list | tuple):
-            return np.array(list(itertools.chain.from_iterable(filled)))
-        return np.concatenate(filled)
+        rows = np.array(parts) if listed else np.concatenate(parts)
     except ValueError:
         shapes = sorted({np.shape(np.array(item, object)) for sequence in filled for item in sequence})
         raise ValueError(f"expected items of one size, got the shapes {str(shapes[:4])[1:-1]}") from None
+    if type(rows) is not np.ndarray or hasattr(parts[0], "mask"):  # Joining drops masks.
+        for part in parts:
+            checks.as_array(part)
+    return np.asarray(rows)
+
+
+def require_sound(batch: Any) -> None:
+    """Kernels trust a `Ragged`, but numpy lets its arrays be resized or reinterpreted in place."""
+    while type(batch) is Ragged:
+        offsets, batch = batch._offsets, batch._values
+        if getattr(offsets, "dtype", None) != checks.INT64 or not (flags := offsets.flags).c_contiguous:
+            raise ValueError(f"expected the offsets of a Ragged to be contiguous int64, got {offsets!r:.80}")
+        if flags.owndata or flags.writeable or offsets.ndim != 1 or offsets.item(-1) != len(batch):
+            _offsets.require_rising(offsets, len(batch))  # What `read_only` returned was checked when it was made.
+    if type(batch) is tuple:
+        for member in batch:
+            require_sound(member)
 
 
 def rows_of(batch: Any) -> Any:

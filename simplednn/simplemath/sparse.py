@@ -53,7 +53,7 @@ def _filled(loop: Any, height: int, most: int, dtype: np.dtype, *arguments: Any)
     count = loop(*arguments, offsets, columns, data)
     if 2 * count < most:  # A view would hold on to the rest.
         return offsets, columns[:count].copy(), data[:count].copy()
-    return offsets, columns[:count], data[:count]
+    return offsets, checks.read_only(columns)[:count], checks.read_only(data)[:count]
 
 
 class SparseNDArray:
@@ -90,9 +90,9 @@ class SparseNDArray:
         return object.__new__(type(self))._set(shape, offsets, columns, data)
 
     shape = property(operator.attrgetter("_shape"), doc="(rows, columns)")
-    offsets = property(operator.attrgetter("_offsets"), doc="Where each row's entries start, and where the last ends.")
-    columns = property(operator.attrgetter("_columns"), doc="The column of each entry.")
-    data = property(operator.attrgetter("_data"), doc="The value of each entry.")
+    offsets = property(lambda self: self._offsets.view(), doc="Where each row's entries start, and the last ends.")
+    columns = property(lambda self: self._columns.view(), doc="The column of each entry.")
+    data = property(lambda self: self._data.view(), doc="The value of each entry.")
     dtype = property(operator.attrgetter("_data.dtype"))
     nnz = property(operator.attrgetter("_data.size"), doc="The number of stored entries.")
 
@@ -113,7 +113,10 @@ class SparseNDArray:
             if matrix.nnz == len(matrix.indices) == len(data) == np.count_nonzero(data):  # Our form already.
                 offsets = _offsets.checked(matrix.indptr, len(data))
                 columns = checks.indices("column numbers", matrix.indices.astype(np.int64), matrix.shape[1])
-                return object.__new__(cls)._set((len(offsets) - 1, matrix.shape[1]), offsets, columns, data)
+                rising = np.append(columns[1:] > columns[:-1], True)  # SciPy's flag survives edits to the indices.
+                rising[offsets[1:] - 1] = True
+                if rising.all():
+                    return object.__new__(cls)._set((len(offsets) - 1, matrix.shape[1]), offsets, columns, data)
         entries = matrix.tocoo()
         return cls(matrix.shape, entries.row, entries.col, entries.data, dtype)
 
@@ -161,10 +164,11 @@ class SparseNDArray:
     @property
     def mask(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows and columns of the stored entries, as numpy takes them for an index."""
-        return np.arange(len(self)).repeat(np.diff(self._offsets)), self._columns
+        return np.arange(len(self)).repeat(np.diff(self._offsets)), self.columns
 
     def masked(self, dense: ArrayLike) -> SparseNDArray:
         """The elements of a dense array (broadcast to this shape) at the stored entries."""
+        dense = checks.numbers("the dense array", dense)
         try:
             full = np.broadcast_to(dense, self._shape)
         except ValueError:
@@ -178,7 +182,7 @@ class SparseNDArray:
 
     def take(self, rows: np.ndarray) -> Self:
         offsets, entries = _offsets.take(self._offsets, rows)
-        return self._like((len(rows), self._shape[1]), offsets, self._columns[entries], self._data[entries])
+        return self._like((len(offsets) - 1, self._shape[1]), offsets, self._columns[entries], self._data[entries])
 
     def __len__(self) -> int:
         return self._shape[0]
@@ -285,7 +289,7 @@ class SparseNDArray:
             arrays = _filled(kernels.merge, len(self), self.nnz + other.nnz, dtype, *a, *b, _MERGES.index(function))
             return object.__new__(SparseNDArray)._set(self._shape, *arrays)
         if not keeps_zeros:
-            return function(self.to_dense(), other)
+            return function(self.to_dense(), checks.numbers("the other operand", other) if np.ndim(other) else other)
         return self.with_data(function(self._data, self.masked(other).data if np.ndim(other) else other))
 
     def __add__(self, other: Any) -> Any:
@@ -328,9 +332,10 @@ class SparseNDArray:
     def add_product(self, dense: np.ndarray, out: np.ndarray, transposed: bool = False) -> np.ndarray:
         """`out += self @ dense`, or `self.T @ dense`, touching only the rows that the entries name."""
         height, depth = self._shape[::-1] if transposed else self._shape
+        dense = checks.numbers("the dense factor", dense)
         if dense.ndim not in (1, 2) or len(dense) != depth or out.shape != (height, *dense.shape[1:]):
             raise ValueError(f"cannot multiply a sparse array of shape {height, depth} by one of shape {dense.shape}")
-        if not out.flags.carray or out.dtype.char not in "fd":
+        if not out.flags.carray or out.dtype not in (FLOAT32, FLOAT64):
             raise ValueError("expected a writable, contiguous float32 or float64 array to add the product to")
         if transposed and dense.ndim == 2 and dense.shape[1] > 16 and self.nnz > 4 * height:
             return self.T.add_product(dense, out)  # Each row of `out` is then written once, not many times.

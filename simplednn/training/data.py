@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..layers import Layer
-from ..layers.base import split
 from ..layers.boundary import admit
+from ..layers.inference import split
 from ..losses.base import Loss, read_weights
 from ..passes import Pass
 from ..simplemath import Ragged, batches

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from ..layers import Layer
 from ..layers.base import State, backpropagate
 from ..layers.boundary import require_whole_state
+from ..layers.inference import may_split
 from ..losses import Loss, LossValue
 from ..optimizers import NonFiniteError, Optimizer
 from ..passes import Pass
@@ -122,7 +123,8 @@ class Trainer(Saveable):
                 pairs.append((targets, self.loss.decide(self.model.decode(outputs))))
             return value
 
-        for examples in data.parts():
+        in_parts = may_split(self.model, decode=True)
+        for examples in data.parts() if in_parts or isinstance(data, Stream) else [data.examples]:
             value = Pass(training=False).run(measure, examples)
             total, weight = total + value.total, weight + value.weight
         scores = {"loss": total / weight if weight else 0.0}

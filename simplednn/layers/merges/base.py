@@ -24,8 +24,7 @@ class Merge(DenseInputLayer):
 
     def _read(self, x: Any) -> Batch:
         if type(x) is not tuple or tuple in map(type, x):
-            got = "tuples within a tuple" if type(x) is tuple else batches.describe(x)
-            raise ValueError(f"expected a tuple of inputs, such as Parallel returns, got {got}")
+            raise ValueError(f"expected a tuple of inputs, such as Parallel returns, got {batches.describe(x)}")
         xs = super()._read(x)
         widths, dtypes = [rows_of(member).shape[1] for member in xs], {member.dtype for member in rows_of(xs)}
         if not self.any_widths and len(set(widths)) > 1:

@@ -126,7 +126,7 @@ class TimeLoop(Layer):
         sizes, state = self.cell.state_sizes, []
         given = run.state[place : place + len(sizes)]
         for array, size in zip(given, sizes, strict=False):
-            array = np.asarray(array, dtype)
+            array = np.asarray(checks.numbers("the state", array), dtype)
             if array.shape == (count, size):
                 if not all_finite(array):
                     batches.require_finite(f"the state of {type(self).__name__}", array)

@@ -1,0 +1,214 @@
+"""Every layer of the table on arrays of any dtype and layout, on damaged batches, and after its user has edited it."""
+
+import contextlib
+import functools
+
+import numpy as np
+import pytest
+
+import simplednn
+from simplednn import Parameter
+from simplednn.layers import Layer
+from simplednn.simplemath import Ragged, batches, kernels
+from simplednn.simplemath.ragged import rows_of
+from tests.production.forms import FORMS, NO_NUMBERS, each_array, held_as, outcome
+from tests.support import assert_same, flat, randomized, weights
+from tests.test_layers import LENGTHS, every_case, gradients, random_like
+
+
+def prepared(case, rng, lengths=LENGTHS):
+    """A layer, and an input as arrays and `Ragged`, which reach the kernels without being copied."""
+    layer = randomized(case.build())
+    x = layer.read(case.inputs(rng, lengths))
+    return layer, each_array(x, lambda rows: rows.astype(np.float32) if rows.dtype.kind == "f" else rows)
+
+
+def both_passes(layer, x, change=lambda dy: dy):
+    simplednn.seed(1)
+    y, cache = layer.forward(x)
+    dy = each_array(random_like(y, np.random.default_rng(1)), lambda rows: rows.astype(np.float32))
+    return y, layer.backward(cache, change(dy)), gradients(layer)
+
+
+def has_dense_rows(x):
+    return any(type(rows_of(member)) is np.ndarray for member in batches.members(x))
+
+
+@contextlib.contextmanager
+def in_plain_numpy():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kernels.host, "JIT", False)
+        patch.setitem(kernels.compiled.__globals__, "JIT", False)
+        yield
+
+
+@every_case
+def test_any_dtype_and_layout_gives_the_result_of_a_plain_copy(case, rng):
+    layer, x = prepared(case, rng)
+    for form in FORMS:
+        odd, plain = held_as(x, form)
+        if form == "one row repeated" and case.name.endswith(("pointer network", "at places")):
+            continue  # The first sequence's place may be none of the others'.
+        found = both_passes(layer, odd, lambda dy, form=form: held_as(dy, form)[0])
+        assert_same(found, both_passes(layer, plain, lambda dy, form=form: held_as(dy, form)[1]), 1e-3)
+
+
+@every_case
+def test_what_is_no_real_number_is_refused(case, rng):
+    layer, x = prepared(case, rng)
+    y, cache = layer.forward(x)
+    for spoil in NO_NUMBERS.values():
+        with pytest.raises(ValueError, match="real numbers|masked array"):
+            layer.backward(cache, each_array(y, spoil))
+    for spoil in [*NO_NUMBERS.values(), lambda rows: np.full(rows.shape, np.nan, np.float16)] * has_dense_rows(x):
+        with pytest.raises(ValueError, match="real numbers|masked array|nan"):
+            layer(each_array(x, spoil))
+
+
+def any_batch(rng, depth=0):
+    """Something like a batch, of any nesting and with axes of 0 to 5."""
+    kind = rng.integers(8 if depth < 2 else 4)
+    if kind < 3:
+        return rng.integers(3, size=rng.choice([0, 1, 2, 3, 3, 4, 5], rng.integers(5))).astype(rng.choice(["f4", "i8"]))
+    if kind == 3:
+        return [None, 1.0, "ab", {}, [], (), simplednn.simplemath.SparseNDArray((2, 3), [1], [2], [1])][rng.integers(7)]
+    if kind < 7:
+        return (list if kind < 5 else tuple)(any_batch(rng, depth + 1) for _ in range(rng.integers(1, 4)))
+    lengths = rng.integers(3, size=rng.integers(4))
+    return Ragged.from_lengths(np.ones((lengths.sum(), *rng.integers(6, size=rng.integers(3)))), lengths)
+
+
+@every_case
+def test_any_shape_is_refused_or_gives_what_numpy_does(case, rng):
+    layer, x = prepared(case, rng)
+    y, cache = layer.forward(x)
+    for _ in range(60):
+        batch = any_batch(rng)
+        with contextlib.suppress(ValueError):
+            found = layer(batch)
+            with in_plain_numpy():
+                assert_same(found, outcome(layer, batch), 1e-3)
+        with contextlib.suppress(ValueError, TypeError):
+            layer.backward(cache, batch)
+            assert flat(batch).size == flat(y).size
+
+
+DAMAGE = {
+    "rows cut short": lambda x: x.rows.resize((1, *x.rows.shape[1:]), refcheck=False),
+    "rows added": lambda x: x.rows.resize((99, *x.rows.shape[1:]), refcheck=False),
+    "offsets of another dtype": lambda x: setattr(x.offsets, "dtype", np.int32),
+    "offsets of another shape": lambda x: setattr(x.offsets, "shape", (1, -1)),
+}
+
+
+@every_case
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_ragged_that_was_damaged_in_place_is_refused(case, rng):
+    layer, x = prepared(case, rng)
+    for damage in DAMAGE.values():
+        for victim in range(len(batches.members(x))):
+            mine = each_array(x, np.copy)
+            member = batches.members(mine)[victim]
+            if type(member) is Ragged and type(member.rows) is np.ndarray:
+                y, cache = layer.forward(mine)
+                dy = random_like(y, rng)
+                damage(member)
+                for call in layer, layer.forward, layer.predict:
+                    with pytest.raises(ValueError, match="offsets|predict"):
+                        call(mine)
+                if not victim:  # Of a later input, a layer may have kept only the rows.
+                    with pytest.raises(ValueError, match="offsets|changed in place"):
+                        layer.backward(cache, dy)
+
+
+@every_case
+def test_backward_refuses_what_is_not_its_own_unchanged_cache(case, rng):
+    layer, x = prepared(case, rng)
+    y, cache = layer.forward(x)
+    dy = random_like(y, rng)
+    for wrong in None, y, cache.cache, case.build().forward(x)[1]:
+        with pytest.raises(ValueError, match="this layer's forward"):
+            layer.backward(wrong, dy)
+    with pytest.raises(ValueError, match="gradient"):
+        layer.backward(layer.forward(case.inputs(rng, [1, 2]))[1], dy)
+    each_array(y, lambda rows: np.add(rows, 1, out=rows))
+    with pytest.raises(ValueError, match="put was changed in place"):
+        layer.backward(cache, dy)
+    assert not gradients(layer).any()
+
+
+@every_case
+def test_a_refilled_input_gives_the_first_gradient_or_an_error(case, rng):
+    layer, x = prepared(case, rng)
+    expected = both_passes(layer, x)[1:]
+
+    def refill(dy):
+        each_array(x, lambda rows: np.multiply(rows, 0, out=rows))
+        return dy
+
+    try:
+        assert_same(both_passes(layer, x, refill)[1:], expected)
+    except ValueError as error:
+        assert "input was changed in place" in str(error)
+
+
+def replacements(value):
+    """Parameters and arrays of other shapes and precisions, and other values of a setting."""
+    if type(value) is Parameter:
+        return [Parameter(other) for other in replacements(value.value)]
+    if type(value) is np.ndarray:
+        others = [value.astype(np.float64), value[..., None], value.ravel(), np.ones((), value.dtype)]
+        return others + ([value[:1], value[..., :1], value[:0], value.repeat(2, 0), value.T] if value.ndim else [])
+    if type(value) is int:
+        return [-1, 0, value + 1, 50 * value]
+    return [-1.0, 1.0, np.nan] if type(value) is float else []
+
+
+@every_case
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_replaced_parameters_and_settings_are_refused_or_give_what_numpy_does(case, rng):
+    layer, x = prepared(case, rng)
+    edits = [
+        (module, name, value, other)
+        for module in (layer, *layer.modules().values())
+        for name, value in vars(module).items()
+        for other in replacements(value)
+    ]
+    for i in rng.permutation(len(edits))[:12]:
+        module, name, value, other = edits[i]
+        setattr(module, name, other)
+        if found := outcome(both_passes, layer, x):
+            with in_plain_numpy():
+                np.testing.assert_allclose(flat(found), flat(both_passes(layer, x)), 1e-2, 1e-2, err_msg=name)
+        layer.zero_grad()
+        setattr(module, name, value)
+
+
+class Passing(Layer):
+    """A user's layer that hands back its gradient in some other form."""
+
+    def __init__(self, change):
+        self.change = change
+
+    def forward(self, x):
+        return x, None
+
+    def backward(self, cache, dy):
+        return each_array(dy, self.change)
+
+
+@every_case
+def test_a_gradient_from_a_users_layer_is_converted_or_refused(case, rng):
+    layer, x = prepared(case, rng)
+    if type(layer(x)) is tuple:
+        return
+    below = functools.partial(simplednn.layers.Sequential, layer)
+    for form in "i1", "f2", ">f4", "all backwards", "in records":
+        models = [below(Passing(lambda dy, i=i, form=form: held_as(dy, form)[i])) for i in (0, 1)]
+        if found := outcome(both_passes, models[0], x):
+            assert_same(found, both_passes(models[1], x), 1e-2)
+        layer.zero_grad()
+    before = weights(layer)
+    for cut in lambda dy: dy[:1], lambda dy: dy[:, :1], lambda dy: dy.repeat(9, 1), np.ravel:
+        outcome(both_passes, below(Passing(cut)), x)
+    assert_same(weights(layer), before, 0)
