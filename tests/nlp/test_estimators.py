@@ -14,10 +14,11 @@ from simplednn.nlp import Tagger, TextClassifier
 from .test_classifier import LABELS, TEXTS
 from .test_tagger import SENTENCES, SMALL, SPANS
 
+SHARED = {name: value for name, value in SMALL.items() if name != "depth"}
 CASES = {
     "tagger": (Tagger, SMALL | {"epochs": 15}, SENTENCES, SPANS),
     "bag": (TextClassifier, {}, TEXTS, LABELS),
-    "network": (TextClassifier, SMALL | {"encoder": "recurrent", "epochs": 15}, TEXTS, LABELS),
+    "network": (TextClassifier, SHARED | {"encoder": "recurrent", "epochs": 15}, TEXTS, LABELS),
 }
 
 
