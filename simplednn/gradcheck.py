@@ -49,6 +49,8 @@ def check_layer(
     >>> list(check_layer(Dense(3, 2, "tanh"), np.ones((4, 3))))
     ['weight', 'bias', 'input']
     """
+    if not isinstance(layer, Layer):
+        raise TypeError(f"check_layer expects a layer, got {layer!r:.80}")
     layer, rng = layer.astype(np.float64).unfreeze(), np.random.default_rng(0)
     x = _in_float64(copy.deepcopy(admit(layer, x)))
     states = None if state is None else [np.array(array, np.float64) for array in state]

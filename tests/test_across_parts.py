@@ -6,7 +6,7 @@ import pytest
 from simplednn import Trainer, load, save
 from simplednn.layers import Dense
 from simplednn.losses import MSE
-from simplednn.nlp import Tagger, TextClassifier
+from simplednn.nlp import Tagger, TextClassifier, read_conll
 from simplednn.optimizers import Adam
 from simplednn.relevance import explain
 from tests.support import run_python
@@ -25,6 +25,13 @@ def test_labels_that_differ_only_in_type_between_training_and_validation_are_ref
         TextClassifier().fit(["good", "bad"], [1, 0], validation=(["good"], ["1"]))
     with pytest.raises(ValueError, match="got the label 1, but training has '1'"):
         Tagger().fit([["a", "b"]], [["1", "0"]], validation=([["a"]], [[1]]))
+
+
+def test_word_numbers_of_a_conllu_file_are_not_read_as_words(tmp_path):
+    (path := tmp_path / "train.conllu").write_text("1\tHi\t_\tINTJ\t_\t_\t0\troot\t_\t_\n")
+    with pytest.raises(ValueError, match="use read_conllu"):
+        read_conll(path)
+    assert read_conll(path, word=1, tag=3) == ([["Hi"]], [["INTJ"]])
 
 
 def test_explain_says_how_to_reach_the_layer():

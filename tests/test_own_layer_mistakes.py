@@ -5,9 +5,10 @@ import pytest
 
 from simplednn import Trainer
 from simplednn.activations import ReLU
+from simplednn.gradcheck import check_layer
 from simplednn.initializers import He
 from simplednn.layers import Cell, Dense, Layer, MeanPool, Recurrent, Sequential
-from simplednn.losses import MSE
+from simplednn.losses import MSE, RowLoss
 from simplednn.optimizers import Adam
 
 X = np.random.default_rng(0).normal(size=(6, 4))
@@ -52,6 +53,18 @@ def test_a_gradient_of_the_wrong_shape_is_traced_to_its_layer(below):
         step(*[Dense(4, 4) for _ in range(below)], Doubling(lambda dy: dy.sum(axis=0)))
 
 
+@pytest.mark.parametrize(
+    "result", [lambda d: (d.mean(), d), lambda d: (d, d), lambda d: d.sum(axis=1), lambda d: (d[:, 0], d[:, 0])]
+)
+def test_a_loss_that_does_not_go_by_rows_is_refused(result):
+    class Mine(RowLoss):
+        def measure(self, y, targets):
+            return result(y - targets)
+
+    with pytest.raises(ValueError, match="Mine.measure must return each row's loss and its gradient"):
+        Mine()(X, X)
+
+
 def test_slips_in_a_cell_are_named():
     class Mine(Cell):
         def step(self, z, state):
@@ -74,6 +87,7 @@ def test_slips_in_a_cell_are_named():
         (lambda: setattr(Adam(), "lr", 0.1), "`learning_rate`"),
         (lambda: Dense(4, 4, initializer="he"), r"such as He\(\)"),
         (lambda: Dense(4, 4, initializer=He), r"such as He\(\)"),
+        (lambda: check_layer(Dense, X), "expects a layer"),
         (lambda: Sequential([Dense(4, 4)]), "unpack the list"),
         (lambda: Sequential(Dense(4, 4), ReLU()), r"Activate\(ReLU\(\)\)"),
         (lambda: Sequential(Dense(4, 4), MeanPool), r"make one with MeanPool\("),

@@ -7,7 +7,7 @@ import simplednn
 from simplednn import Trainer
 from simplednn.layers import CRF, LSTM, Dense, Embedding, Sequential
 from simplednn.losses import MSE, CRFLoss, MultiTaskLoss, NegativeLogLikelihood, SoftmaxCrossEntropy
-from simplednn.optimizers import Adam
+from simplednn.optimizers import Adam, CosineDecay
 
 X = np.random.default_rng(0).normal(size=(12, 4))
 Y = (X[:, 0] > 0).astype(int)
@@ -31,6 +31,15 @@ def test_validation_may_be_a_list_of_arrays_and_a_callback_stand_alone():
     seen = []
     assert fit(validation=[X, Y], callbacks=lambda trainer, scores: seen.append(scores)) == fit(validation=(X, Y))
     assert len(seen) == 1 and fit(validation=[(X, Y)]) == fit(validation=(X, Y))
+
+
+def test_fitting_on_after_a_schedule_has_run_out_is_pointed_out(recwarn):
+    trainer = Trainer(Dense(4, 2), SoftmaxCrossEntropy(), Adam(schedule=CosineDecay(epochs=2)))
+    trainer.fit(X, Y)
+    trainer.fit(X, Y)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="learning rate to 0 after 2 epochs"):
+        trainer.fit(X, Y)
 
 
 def test_a_crf_whose_transitions_would_not_be_trained_is_refused():

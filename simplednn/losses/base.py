@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..layers.contract import is_users
 from ..saveable import Saveable
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
@@ -88,11 +90,33 @@ def weight_per_row(weights: Batch, batch: Batch) -> np.ndarray:
     return weights
 
 
+def _by_rows(measure: Any) -> Any:
+    """A user's `measure`, with its results checked."""
+
+    @functools.wraps(measure)
+    def checked(self: Any, y: np.ndarray, targets: np.ndarray) -> Any:
+        result = measure(self, y, targets)
+        shapes = tuple(map(np.shape, result)) if isinstance(result, tuple) else np.shape(result)
+        if shapes not in (((len(y),), y.shape), ((len(y), 1), y.shape)):
+            raise ValueError(
+                f"{type(self).__name__}.measure must return each row's loss and its gradient, "
+                f"of shapes {(len(y),), y.shape}, got {shapes}"
+            )
+        return result
+
+    return checked
+
+
 class RowLoss(Loss):
     """A loss with a term for each row. Its mean is over the rows that exist, whatever sequences they are in.
 
     A subclass writes `measure`, and `read_rows` too if its targets are not vectors like the outputs.
     """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if is_users(cls) and "measure" in vars(cls):
+            cls.measure = _by_rows(cls.measure)  # type: ignore[method-assign]
 
     def measure(self, y: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's loss, (n,) or (n, 1), and its gradient, (n, width)."""

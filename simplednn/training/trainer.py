@@ -7,6 +7,7 @@ import itertools
 import math
 import numbers
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -193,6 +194,12 @@ class Trainer(Saveable):
         data, held = self._validation(data, validation, epochs)
         guard = InterruptGuard()
         validate = held and functools.partial(self._score_means, held, named, guard)
+        if epochs and self.optimizer.schedule and not self.optimizer.current_rate:
+            warnings.warn(
+                f"the schedule has brought the learning rate to 0 after {self.optimizer.epochs} epochs; "
+                "to train further, give the trainer a new optimizer",
+                stacklevel=2,
+            )
         history: History = {}
         self.stop_requested = False
         with guard, _progress_bar(progress, data.count, batch_size, epochs) as bar:

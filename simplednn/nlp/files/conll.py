@@ -113,6 +113,8 @@ def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf
     Args:
         word, tag: their columns, counted from 0, or from the right if negative.
     """
+    if word == 0 and str(path).lower().removesuffix(".gz").endswith(".conllu"):
+        raise ValueError(f"{path}: the first column of a CoNLL-U file holds numbers, not words; use read_conllu")
     tokens: Sentences = []
     tags: Sentences = []
     width, tabbed, in_sentence = 0, False, False
