@@ -15,7 +15,7 @@ from ..passes import Pass, active
 from ..simplemath import Ragged, SparseNDArray, batches, checks
 from ..simplemath.batches import Batch
 from ..simplemath.ragged import require_same_lengths, rows_of
-from . import boundary
+from . import boundary, contract
 from .inference import infer
 
 State = tuple[np.ndarray, ...]
@@ -61,7 +61,7 @@ class Layer(Module):
     streams = delegates = False
     accepts_infinity: Any = False
     output_activation: Any = None
-    mixes_examples: Any = derived(lambda self: False if type(self).__module__.startswith("simplednn.") else None)
+    mixes_examples: Any = derived(lambda self: None if contract.is_users(type(self)) else False)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
