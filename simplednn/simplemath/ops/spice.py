@@ -23,7 +23,7 @@ def _normal(rng: Any, x: Any) -> Any:
 
 
 def _drawn_as(dtype: np.dtype) -> Any:
-    return np.float32 if dtype == np.float32 else np.float64
+    return np.float32 if dtype.type is np.float32 else np.float64
 
 
 def _fixed_random(k: Any) -> Any:
