@@ -18,17 +18,15 @@ from ..optimizers import SGD, Adam, CosineDecay
 from ..simplemath import SparseNDArray, checks, random
 from ..training import Trainer
 from .bag import Bag, index
-from .estimator import Estimator, as_list, cell_class, parts, require_labels, runs
+from .estimator import Estimator, as_list, cell_class, parts, require_labels, require_same_kind, runs
 from .tokens import tokenize
 from .word_scores import heat_maps
 from .words import WordReader
 
 ENCODERS = ("bag", "recurrent", "convolutional", "attention")
 _CHARACTERS_AT_ONCE = 40_000
-_CHARACTERS_PER_PART, _PARTS_KEPT = (
-    400_000,
-    16,
-)  # A bag's rows for further parts are made anew in each epoch.
+_CHARACTERS_PER_PART = 400_000
+_PARTS_KEPT = 16  # A bag's rows for further parts are made anew in each epoch.
 _MOST_FEATURES, _MOST_WEIGHTS = 2**21, 2**25
 
 
@@ -106,6 +104,7 @@ class TextClassifier(Estimator):
         """The share of the texts whose label is right."""
         texts, labels = self._read(texts, labels)
         best = joined(scores.argmax(axis=1) for scores in self._scores(texts)).tolist()
+        require_same_kind("", self.labels_, labels)
         right = [self.labels_[i] == label for i, label in zip(best, labels, strict=True)]
         return float(np.average(right, weights=sample_weight)) if right else 0.0
 
@@ -150,6 +149,7 @@ class TextClassifier(Estimator):
     def _learn(self, x: list[Any], y: list[Any], weights: np.ndarray | None, held: Any) -> None:
         if self.encoder not in ENCODERS:
             raise ValueError(f"encoder must be one of {ENCODERS}, got {self.encoder!r}")
+        checks.fraction("dropout", self.dropout)
         targets = self._number_labels(y)
         if not any(map(tokenize, x)):
             raise ValueError("the texts have no words to learn from")

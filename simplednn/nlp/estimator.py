@@ -96,7 +96,7 @@ class Estimator(Saveable):
                 validation = [x[i] for i in held], [y[i] for i in held]
             elif validation is not None:
                 validation = self._read_validation(validation)
-                _require_same_kind(y, validation[1])
+                require_same_kind("validation data: ", y, validation[1])
             fresh._learn(
                 [x[i] for i in kept], [y[i] for i in kept], None if weights is None else weights[kept], validation
             )
@@ -211,13 +211,13 @@ def require_labels(labels: Sequence[Any], what: str) -> None:
             raise ValueError(f"a {what} is missing: got {label!r}")
 
 
-def _require_same_kind(training: list[Any], validation: list[Any]) -> None:
-    """A label that is new to the validation data counts as a mistake, but "1" beside 1 is no new label."""
-    known, held = (set(itertools.chain(*y) if y and type(y[0]) is list else y) for y in (training, validation))
+def require_same_kind(where: str, training: list[Any], others: list[Any]) -> None:
+    """A label that training never saw counts as a mistake, but "1" beside 1 is no new label."""
+    known, held = (set(itertools.chain(*y) if y and type(y[0]) is list else y) for y in (training, others))
     spelled = {str(label): label for label in known - held}
     for label in held - known:
         if str(label) in spelled:
-            raise ValueError(f"validation data: got the label {label!r}, but training has {spelled[str(label)]!r}")
+            raise ValueError(f"{where}got the label {label!r}, but training has {spelled[str(label)]!r}")
 
 
 def parts(items: list[Any], size: int) -> Iterator[list[Any]]:

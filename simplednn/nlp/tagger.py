@@ -18,7 +18,7 @@ from ..simplemath import Ragged, checks
 from ..simplemath.ragged import require_same_lengths
 from ..training import Trainer
 from . import strings
-from .estimator import Estimator, as_list, cell_class, parts, require_labels, runs
+from .estimator import Estimator, as_list, cell_class, parts, require_labels, require_same_kind, runs
 from .spans import span_f1, split_tag
 from .words import WordReader
 
@@ -105,6 +105,7 @@ class Tagger(Estimator):
         """Span F1 if the tags are spans, and otherwise the share of the tokens whose tag is right."""
         sentences, tags = self._read(sentences, tags)
         predicted = self.predict(sentences)
+        require_same_kind("", [self.labels_], tags)
         if self.spans_:
             return span_f1(tags, predicted)
         right = [a == b for a, b in zip(itertools.chain(*tags), itertools.chain(*predicted), strict=True)]

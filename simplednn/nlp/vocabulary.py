@@ -111,10 +111,9 @@ class Vocabulary(Saveable):
         """The ids of one list of tokens."""
         if isinstance(tokens, str):
             raise ValueError(f"expected a list of tokens, got the string {tokens!r:.60}")
-        ids = np.fromiter(map(self._ids.get, tokens, itertools.repeat(self.UNKNOWN)), np.int64, len(tokens))
         if not set(map(type, tokens)) <= {str, type(None)}:  # Or ids given by mistake would all be unknown words.
             strings.join([token for token in tokens if token is not None])
-        return ids
+        return np.fromiter(map(self._ids.get, tokens, itertools.repeat(self.UNKNOWN)), np.int64, len(tokens))
 
     def encode(self, sentences: Iterable[Sequence[str]]) -> Ragged:
         """The ids of many lists of tokens."""

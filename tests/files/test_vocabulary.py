@@ -61,3 +61,8 @@ def test_what_is_no_list_of_tokens_is_refused(sentences, message):
         with pytest.raises(ValueError, match=message):
             method(sentences)
     assert len(vocabulary) == 2
+
+
+def test_sentences_given_for_one_sentence_are_refused():
+    with pytest.raises(ValueError, match=r"expected strings, got \['a'\]"):
+        Vocabulary().ids([["a"]])

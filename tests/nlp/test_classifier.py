@@ -118,3 +118,11 @@ def test_ascii_is_cut_alike_with_or_without_other_characters():
 def test_bad_input_is_named(settings, x, y, message):
     with pytest.raises(ValueError, match=message):
         TextClassifier(**settings).fit(x, y)
+
+
+def test_labels_of_another_type_and_a_wrong_dropout_are_refused():
+    texts = ["good film", "bad film"]
+    with pytest.raises(ValueError, match="got the label '[12]', but training has [12]"):
+        TextClassifier().fit(texts, [1, 2]).score(texts, ["1", "2"])
+    with pytest.raises(ValueError, match="dropout must be"):
+        TextClassifier(dropout=5).fit(texts, [1, 2])
