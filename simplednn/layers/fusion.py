@@ -24,7 +24,7 @@ class FusedCache(NamedTuple):
 
     chain: Chain
     kinds: tuple[tuple[type, int], ...]  # Each layer's type of cache, and its length.
-    fields: list[np.ndarray]
+    fields: tuple[np.ndarray, ...]
 
 
 class Chain:
@@ -42,8 +42,9 @@ class Chain:
         rows = x.rows if type(x) is Ragged else x
         if type(rows) is not np.ndarray or (rows.dtype, rows.shape[1:]) != self.input:
             return None
-        y, kinds, *fields = _forward(rows, self.blueprints, training, *self.weights)
-        return y if rows is x else x.with_rows(y), FusedCache(self, kinds, fields) if training else None
+        results = _forward(rows, self.blueprints, training, *self.weights)
+        y = results[0] if rows is x else x.with_rows(results[0])
+        return y, FusedCache(self, results[1], results[2:]) if training else None
 
     def backward(self, cache: FusedCache, dy: Any, need_dx: bool) -> Any:
         rows, grads = dy.rows if type(dy) is Ragged else dy, [parameter.grad for parameter in self.parameters]

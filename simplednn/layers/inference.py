@@ -21,12 +21,13 @@ _MOST_SPARE_BYTES = 4 << 20
 
 def infer(layer: Any, x: Any, decode: bool) -> Any:
     """The layer's outputs in the form of x. A long x is not even read as a whole."""
-    if _count(x) > _MOST_AT_ONCE and may_split(layer, decode):
+    few_rows = type(x) is np.ndarray and x.size <= _MOST_AT_ONCE
+    if not few_rows and _count(x) > _MOST_AT_ONCE and may_split(layer, decode):
         require_sound(x)
         with contextlib.suppress(ValueError):  # Then x is read whole, and any error has x's own row numbers.
             return joined(infer(layer, piece, decode) for piece in _slices(x))
     batch = admit(layer, x)
-    if _most_rows(batch) > _MOST_AT_ONCE and may_split(layer, decode):
+    if not few_rows and _most_rows(batch) > _MOST_AT_ONCE and may_split(layer, decode):
         y = joined(_run(layer, take_rows(batch, part), decode) for part in split(batch, _PART))
     else:
         y = _run(layer, batch, decode)
