@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -41,6 +43,8 @@ class Call:
         then, now = self._contents, self._layer._contents()
         if now is not then and (now.parameters != then.parameters or now.modules != then.modules):
             raise ValueError("a layer or a parameter inside it was replaced between forward and backward")
+        if type(self._x) is not np.ndarray:
+            require_sound(self._x)
         if _sample(self._x) != self._samples[0]:
             raise ValueError("the input was changed in place between forward and backward; give forward a copy")
         if _sample(self._y) != self._samples[1]:
@@ -49,16 +53,18 @@ class Call:
 
 def _sample(batch: Batch) -> Any:
     """The shape, and numbers from all over the rows and columns; from small arrays, all of them."""
-    if type(batch) is Ragged:
-        require_sound(batch)
-        batch = batch.rows
+    while type(batch) is Ragged:
+        batch = batch.values
     if type(batch) is not np.ndarray:
         if isinstance(batch, SparseNDArray):
             return _sample(batch.columns), _sample(batch.data)
         return list(map(_sample, batch)) if type(batch) is tuple else None
     if batch.size <= 16 * _SAMPLES:
         return batch.shape, batch.tobytes()
-    step = batch.size // _SAMPLES
-    while math.gcd(step, batch.size) > 1:
-        step += 1
-    return batch.shape, (batch.ravel("K") if batch.flags.forc else batch.flat)[::step].tobytes()
+    return batch.shape, (batch.ravel("K") if batch.flags.forc else batch.flat)[:: _step(batch.size)].tobytes()
+
+
+@functools.lru_cache(256)
+def _step(size: int) -> int:
+    """It shares no factor with the length of any axis, or it could keep to one column."""
+    return next(step for step in itertools.count(size // _SAMPLES) if math.gcd(step, size) == 1)

@@ -33,6 +33,8 @@ def test_a_hash_is_a_token(file):
 def test_only_the_separator_splits(file, token):
     assert read_conllu(file(word(1, token) + word(2, "b")))[0] == [[token, "b"]]
     assert read_conll(file(f"{token}\tX\nb\tY\n")) == ([[token, "b"]], [["X", "Y"]])
+    if " " not in token:
+        assert read_conll(file(f"{token} X\nb Y\n")) == ([[token, "b"]], [["X", "Y"]])
     assert read_csv(file(f"text\tlabel\n{token}\tX\nb\tY\n")) == ([token, "b"], ["X", "Y"])
     assert read_fasttext(file(f"__label__X {token}\n__label__Y b\n")) == ([token, "b"], ["X", "Y"])
 

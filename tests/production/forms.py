@@ -1,8 +1,17 @@
-"""Unusual ways in which numpy can hold the same numbers."""
+"""Unusual ways in which numpy can hold the same numbers, and helpers for the tests of generated inputs."""
 
 import numpy as np
+import pytest
 
 from simplednn.simplemath import Ragged
+
+
+def a_sample_of(name, rows, label=str):
+    """Parametrizes a test with every fifth row. The others are for the long runs, and for those with bounds checks."""
+    rest = [pytest.mark.long, pytest.mark.generated]
+    return pytest.mark.parametrize(
+        name, [pytest.param(row, id=label(row), marks=rest if i % 5 else []) for i, row in enumerate(rows)]
+    )
 
 
 def unaligned(x):

@@ -12,7 +12,7 @@ from simplednn.losses import MSE
 from simplednn.simplemath import Ragged, SparseNDArray, ops
 from simplednn.simplemath.ops.catalogue import CATALOGUE
 from tests.ops.cases import calls, values
-from tests.production.forms import FORMS, NO_NUMBERS, held_as, outcome
+from tests.production.forms import FORMS, NO_NUMBERS, a_sample_of, held_as, outcome
 from tests.support import assert_same, flat
 
 DENSE = np.array([[0, 2, 0, 1, 0], [0, 0, 0, 0, 0], [3, 0, 4, 0, 5]], np.float32)
@@ -154,7 +154,7 @@ def both_passes(name, inputs, settings):
     return z, op.backward(np.ones(z.shape))
 
 
-@pytest.mark.parametrize("name", OPS)
+@a_sample_of("name", OPS)
 @pytest.mark.parametrize("shape", [(2, 3, 4), (47, 47)], ids=["small", "fused"])
 def test_an_op_on_any_layout_gives_the_result_of_a_plain_copy(name, shape, rng):
     inputs = [values(name, shape, rng).astype(np.float32) for _ in CATALOGUE[name].inputs]
@@ -167,7 +167,7 @@ def test_an_op_on_any_layout_gives_the_result_of_a_plain_copy(name, shape, rng):
             np.testing.assert_allclose(flat(found), flat(expected), 2e-3, 1e-3, err_msg=form)
 
 
-@pytest.mark.parametrize("name", OPS)
+@a_sample_of("name", OPS)
 def test_an_op_on_any_shapes_is_refused_by_name_or_is_the_same_in_a_graph(name, rng):
     settings = first_settings(name, rng)
     for _ in range(20):

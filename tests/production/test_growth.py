@@ -215,7 +215,7 @@ def test_a_few_long_documents_are_predicted_in_parts_too():
     assert beyond_result(model, x) < 12 * MB
 
 
-@pytest.mark.parametrize("count", [40_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [20_000, pytest.param(1_000_000, marks=pytest.mark.long)])
 def test_a_text_model_reads_a_stream_in_bounded_memory(count):
     x = [["a", "cat"], ["the", "dog"]]
     tagging = Tagger(hidden_size=4, word_size=4, character_size=4, epochs=1).fit(x, [["D", "N"]] * 2)

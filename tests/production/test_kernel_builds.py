@@ -58,5 +58,6 @@ def test_the_kernel_tests_pass(vector_bytes, build):
             vector_bytes
         )
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "tests.production.fence", *KERNEL_TESTS]
+    command += ["-m", "not long or generated"] if "NUMBA_BOUNDSCHECK" in build else []
     result = subprocess.run(command, env=os.environ | build, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]

@@ -11,9 +11,11 @@ from simplednn import Parameter
 from simplednn.layers import Layer
 from simplednn.simplemath import Ragged, batches, kernels
 from simplednn.simplemath.ragged import rows_of
-from tests.production.forms import FORMS, NO_NUMBERS, each_array, held_as, outcome
+from tests.production.forms import FORMS, NO_NUMBERS, a_sample_of, each_array, held_as, outcome
 from tests.support import assert_same, flat, randomized, weights
-from tests.test_layers import LENGTHS, every_case, gradients, random_like
+from tests.test_layers import CASES, LENGTHS, gradients, random_like
+
+every_case = a_sample_of("case", CASES, lambda case: case.name)
 
 
 def prepared(case, rng, lengths=LENGTHS):
@@ -212,3 +214,16 @@ def test_a_gradient_from_a_users_layer_is_converted_or_refused(case, rng):
     for cut in lambda dy: dy[:1], lambda dy: dy[:, :1], lambda dy: dy.repeat(9, 1), np.ravel:
         outcome(both_passes, below(Passing(cut)), x)
     assert_same(weights(layer), before, 0)
+
+
+@every_case
+def test_a_layers_other_methods_take_any_input_or_refuse_it(case, rng):
+    layer, x = prepared(case, rng)
+    owners = [layer, *getattr(layer, "layers", [])[-1:]]
+    for name in "predict", "advance", "attention_weights", "importances", "marginals":
+        for method in [getattr(owner, name) for owner in owners if hasattr(owner, name)]:
+            given = layer(x) if name == "marginals" else x[0] if case.name == "pointer network" else x
+            for form in ">f4", "f2", "in records":
+                assert_same(*[outcome(method, batch) for batch in held_as(given, form)], 1e-3)
+            for _ in range(5):
+                outcome(method, any_batch(rng))

@@ -215,3 +215,11 @@ def test_a_text_model_takes_any_string_and_refuses_all_else(model, rng):
         other = any_batch(rng)
         assert not flat(outcome(model.predict, other)).size or "ab" in repr(other)
         outcome(copy.copy(model).fit, *[(other, y), (x, other)][rng.integers(2)])
+
+
+@pytest.mark.parametrize("name", ["NeuralClassifier", "NeuralRegressor"])
+def test_a_scikit_learn_estimator_takes_any_dtype_and_layout(name):
+    kind = getattr(pytest.importorskip("simplednn.sklearn"), name)
+    for form in FORMS:
+        tables = held_as(SCORES.astype(np.float32), form)
+        assert_same(*[kind(max_iter=2, random_state=0).fit(x, LABELS).predict(x) for x in tables], 1e-3)
