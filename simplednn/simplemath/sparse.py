@@ -108,6 +108,8 @@ class SparseNDArray:
     def from_scipy(cls, matrix: Any, dtype: DTypeLike | None = None) -> Self:
         """By default float64 stays, and everything else becomes float32."""
         dtype = dtype or (FLOAT64 if matrix.dtype == FLOAT64 else FLOAT32)
+        if matrix.format in ("csr", "csc"):  # SciPy's own loops trust these, even after a user's edit.
+            _offsets.require_rising(matrix.indptr, min(matrix.indptr[-1], len(matrix.indices), len(matrix.data)))
         if cls is SparseNDArray and matrix.format == "csr" and matrix.ndim == 2 and matrix.has_canonical_format:
             data = checks.numbers("the values", matrix.data).astype(checks.float_dtype(dtype))
             if matrix.nnz == len(matrix.indices) == len(data) == np.count_nonzero(data):  # Our form already.

@@ -119,15 +119,16 @@ def test_lengths_that_do_not_fit_are_refused(lengths):
     ("part", "place", "value"),
     [("indices", 0, 4), ("indices", 0, 3), ("indices", 1, 5), ("indices", 0, -1), ("indptr", 1, 9), ("indptr", 2, 0)],
 )
-def test_a_scipy_matrix_that_was_edited_in_place_is_read_as_it_now_is_or_refused(part, place, value):
-    matrix = scipy.sparse.csr_array(DENSE)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_scipy_matrix_that_was_edited_in_place_is_read_as_it_now_is_or_refused(part, place, value, transposed):
+    matrix = scipy.sparse.csc_array(DENSE.T) if transposed else scipy.sparse.csr_array(DENSE)
     assert matrix.has_canonical_format  # SciPy remembers this.
     getattr(matrix, part)[place] = value
     if part == "indices" and 0 <= value < 5:
         a = SparseNDArray.from_scipy(matrix)
         assert_same([a, a[:, :4], a * a], [matrix.toarray(), matrix.toarray()[:, :4], matrix.toarray() ** 2])
     else:
-        with pytest.raises(ValueError, match="column numbers|offsets"):
+        with pytest.raises(ValueError, match="column numbers|offsets|index"):
             SparseNDArray.from_scipy(matrix)
 
 
