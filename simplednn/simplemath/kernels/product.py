@@ -6,7 +6,18 @@ Each element of C is summed in the same order whatever the shape of C, so a row'
 from .host import VECTOR_BYTES
 from .jit import native
 from .pointers import allocate, call, free, stack, words
-from .tiles import ITEM_SIZE, PACK, PACK_STRIP, PACK_TRANSPOSED, PANEL_BYTES, PANEL_VECTORS, PANELS, TILE_ROWS, TILES
+from .tiles import (
+    ITEM_SIZE,
+    MOST_VECTORS,
+    PACK,
+    PACK_STRIP,
+    PACK_TRANSPOSED,
+    PANEL_BYTES,
+    PANEL_VECTORS,
+    PANELS,
+    TILE_ROWS,
+    TILES,
+)
 
 # As `b_column`: B was packed beforehand, and `b_row` is the distance between its panels. A loop that takes them from
 # the left and from the right by turns starts with those that are still in the first-level cache.
@@ -66,7 +77,7 @@ def product(
                 n, kind = span * PANEL_BYTES, 0
                 j = whole - n - done if b_column == PACKED_FROM_RIGHT and done < whole else done
                 if width - j < n:
-                    n = width - j if width - j < PANEL_BYTES else PANEL_BYTES
+                    n = width - j
                     kind = (n + VECTOR_BYTES - 1) // VECTOR_BYTES
                 w = buffer
                 if not pack:
@@ -81,7 +92,7 @@ def product(
                     if h > TILE_ROWS:  # Leave at least four rows for the last tile: fewer would idle the CPU.
                         h = TILE_ROWS if h >= TILE_ROWS + 4 else (h + 1) >> 1
                     which = PANEL_VECTORS if kind == 0 and functions[PANELS + h] != span else kind
-                    tile = functions[TILES + (h - 1) * (PANEL_VECTORS + 1) + which]
+                    tile = functions[TILES + (h - 1) * (MOST_VECTORS + 1) + which]
                     a_at, c_at = a + i * a_row + k * a_column, c + i * c_row + j
                     step = a_column
                     if strips:

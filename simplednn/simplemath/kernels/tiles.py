@@ -14,6 +14,7 @@ from .simd import I64, Lanes, Vector, assemble, loop
 # A full tile keeps 6 x 2 sums in 16 registers, or 6 x 4 in 32; the other registers hold A and B.
 TILE_ROWS, PANEL_VECTORS = 6, REGISTERS // 8
 PANEL_BYTES = PANEL_VECTORS * VECTOR_BYTES
+MOST_VECTORS = 8  # In one row of a tile.
 
 # The words of a table. After these come, for each number of rows, a tile of whole panels and then the partial tiles.
 ITEM_SIZE, PACK, PACK_TRANSPOSED, PACK_STRIP, PANELS, TILES = 0, 1, 2, 3, 3, 4 + TILE_ROWS
@@ -107,11 +108,13 @@ def tile_table(size: int) -> int:
     if size not in _tables:
         heights = range(1, TILE_ROWS + 1)
         # A tile of few rows spans several panels, so as to have enough independent sums to keep the CPU busy.
-        panels = [min(8 // PANEL_VECTORS, TILE_ROWS // rows) for rows in heights]
+        panels = [min(MOST_VECTORS // PANEL_VECTORS, TILE_ROWS // rows) for rows in heights]
         table = [size, assemble(_pack, 5, size), assemble(_pack_transposed, 5, size)]
         table += [assemble(_pack_strip, 5, size), *panels]
         for rows, span in zip(heights, panels, strict=True):
-            table.append(assemble(_tile, 11, size, rows, span * PANEL_VECTORS, False))
-            table += [assemble(_tile, 11, size, rows, vectors + 1, True) for vectors in range(PANEL_VECTORS)]
+            most = span * PANEL_VECTORS
+            table.append(assemble(_tile, 11, size, rows, most, False))
+            table += [assemble(_tile, 11, size, rows, vectors + 1, True) for vectors in range(most)]
+            table += [0] * (MOST_VECTORS - most)
         _tables.setdefault(size, np.array(table, np.int64))
     return _tables[size].ctypes.data
