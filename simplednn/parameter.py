@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from .edits import note_edit
 from .saveable import Saveable, known_as
 from .simplemath import SparseNDArray, checks, random
-from .simplemath.kernels.rows import add_to_rows
+from .simplemath.kernels.rows import add_to_rows, distinct
 
 Initializer = Callable[[tuple[int, ...], "np.random.Generator"], np.ndarray]
 _BLOCK = 256
@@ -118,7 +118,7 @@ class Parameter(Saveable):
         self._note_rows(x.columns)
 
     def _note_rows(self, ids: np.ndarray) -> None:
-        self._rows = (*self._rows, ids) if len(self._rows) < 256 else (_distinct(self._rows), ids)
+        self._rows = (*self._rows, ids) if len(self._rows) < 256 else (distinct(self._rows), ids)
 
     def pending(self) -> tuple[np.ndarray, np.ndarray | None] | None:
         """The gradient and the rows of it to apply (None for all), or None if no backward pass has reached it."""
@@ -126,7 +126,7 @@ class Parameter(Saveable):
             return (self._grad, None) if self._whole else None
         if self._whole:  # Someone held the dense array, whether to look at it or to add to it.
             self._note_rows(np.flatnonzero(self._gradient().any(axis=1)))
-        self._rows, self._whole = (_distinct(self._rows),), False
+        self._rows, self._whole = (distinct(self._rows),), False
         return self._gradient(), self._rows[0]
 
     def mark_applied(self) -> None:
@@ -154,11 +154,3 @@ class Parameter(Saveable):
 
     def __repr__(self) -> str:
         return f"Parameter(shape={self.shape}, dtype={self._value.dtype}{', frozen' if self.frozen else ''})"
-
-
-def _distinct(parts: tuple[np.ndarray, ...]) -> np.ndarray:
-    ids = np.concatenate(parts)
-    ids.sort()
-    first = np.ones(len(ids), bool)
-    np.not_equal(ids[1:], ids[:-1], out=first[1:])
-    return ids[first]

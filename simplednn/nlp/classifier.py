@@ -176,12 +176,13 @@ class TextClassifier(Estimator):
         members = np.split(order, np.cumsum(list(map(len, corpus)))[:-1])
         kept = self._gather_bag(corpus, [targets[chosen] for chosen in members])
         batch_size, epochs = checks.size("batch_size", self.batch_size), self._setting("epochs", 10)
+        weighted = bool((weights != 1).any())
 
-        def epoch() -> Iterator[tuple[SparseNDArray, np.ndarray, np.ndarray]]:
+        def epoch() -> Iterator[tuple[SparseNDArray, np.ndarray, np.ndarray | None]]:
             for i in rng.permutation(len(corpus)):
                 rows, chosen = kept[i] if i < len(kept) else self.reader_(_tokens(corpus[i])), members[i]
                 for batch in np.array_split(rng.permutation(len(rows)), math.ceil(len(rows) / batch_size)):
-                    yield rows.take(batch), targets[chosen[batch]], weights[chosen[batch]]
+                    yield rows.take(batch), targets[chosen[batch]], weights[chosen[batch]] if weighted else None
 
         self.model_ = Sequential(Dense(len(self.reader_.keys), classes, bias=False, initializer=Constant(0)))
         steps = epochs * sum(math.ceil(len(part) / batch_size) for part in corpus)

@@ -9,7 +9,7 @@ import simplednn
 from simplednn.activations import sigmoid
 from simplednn.simplemath import compiled
 from simplednn.simplemath.kernels import host
-from simplednn.simplemath.kernels.rows import drop
+from simplednn.simplemath.kernels.rows import distinct, drop
 
 dtypes = st.sampled_from([np.float32, np.float64])
 layouts = st.sampled_from(["plain", "fortran", "every other row", "every other column", "inside", "backwards"])
@@ -158,3 +158,10 @@ def test_dropout_masks_are_independent_and_keep_the_mean():
 )
 def test_registers_follow_the_cpu(features, expected):
     assert host.vector_registers(features) == expected
+
+
+@given(st.lists(st.lists(st.integers(0, 40), max_size=70), min_size=1, max_size=3), st.sampled_from([1, 2**20, 2**26]))
+def test_distinct_rows_come_in_the_order_of_their_first_occurrences(lists, stride):
+    parts = tuple(np.array(ids, np.int64) * stride for ids in lists)
+    assert distinct(parts).tolist() == list(dict.fromkeys(i * stride for ids in lists for i in ids))
+    assert [(part // stride).tolist() for part in parts] == lists

@@ -31,6 +31,27 @@ def add_to_rows(table: np.ndarray, ids: Any, rows: Any) -> np.ndarray:
     return ids
 
 
+@kernel()
+def _keep_firsts(ids: np.ndarray, seen: np.ndarray) -> int:
+    """Move each id's first occurrence to the front, and count those. `seen` is an empty hash table of id + 1."""
+    count, mask = 0, len(seen) - 1
+    for i in range(len(ids)):
+        key = ids[i] + 1
+        place = key * 0x9E3779B1 >> 20 & mask
+        while (seen[place] != 0) & (seen[place] != key):
+            place = place + 1 & mask
+        ids[count] = key - 1
+        count += seen[place] == 0
+        seen[place] = key
+    return count
+
+
+def distinct(parts: tuple[np.ndarray, ...]) -> np.ndarray:
+    """The different row numbers in some lists of them, in the order of their first occurrences."""
+    ids = np.concatenate(parts, dtype=np.int64)
+    return ids[: _keep_firsts(ids, np.zeros(2 << len(ids).bit_length(), np.int64))]
+
+
 def sum_by_row(count: int, ids: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """The gradient of `x[ids]` for an x of `count` rows."""
     result = np.zeros((count, gradient.shape[1]), checks.floats("the gradient", gradient).dtype)
