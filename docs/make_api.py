@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 PAGE = Path(__file__).with_name("api.md")
 MODULES = [
     "simplednn",
@@ -25,7 +27,9 @@ functions of `simplednn.simplemath.ops` have [their own table](ops.md).
 
 
 def _default(value: Any) -> str:
-    return value.__name__ if inspect.isclass(value) or inspect.isfunction(value) else repr(value)
+    if isinstance(value, np.dtype):
+        return value.name
+    return value.__name__ if inspect.isclass(value) or inspect.isfunction(value) else repr(value).replace("'", '"')
 
 
 def call(name: str, function: Any) -> str:

@@ -81,6 +81,12 @@ def test_relative_links_resolve(page):
     assert broken_links(page) == []
 
 
+def test_the_api_reference_is_current():
+    pytest.importorskip("sklearn"), pytest.importorskip("matplotlib"), pytest.importorskip("distributed")
+    maker = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+    assert maker["PAGE"].read_text("utf-8") == maker["page"](), "run: python docs/make_api.py"
+
+
 def test_the_checks_see_what_they_should(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(
