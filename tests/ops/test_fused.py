@@ -1,5 +1,7 @@
 """Large arrays take the fused loops, and must give what the plain formulas give."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -99,8 +101,8 @@ def test_weights_and_a_mask_for_each_output(compare, rng):
 def test_conditions(compare, rng):
     x = rng.integers(-3, 4, size=(70, 60)).astype(np.float32)
     x[0, :3] = np.nan, np.inf, -np.inf
-    for name in TESTS:
-        cond = ops.Condition(name, 1, eps=1)
+    for name, bound in itertools.product(TESTS, [0, 1]):
+        cond = ops.Condition(name, bound, eps=bound)
         assert_array_equal(ops.match_condition(x, cond), [ops.match_condition(row, cond) for row in x], strict=True)
         for axis in None, 0, 1:
             assert_array_equal(ops.count_matches(x, cond, axis), ops.match_condition(x, cond).sum(axis), strict=True)

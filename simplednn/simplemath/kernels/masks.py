@@ -6,13 +6,11 @@ from .jit import kernel
 
 
 @kernel()
-def compare_distance(
-    x: np.ndarray, centre: float, bound: float, below: bool, equal: bool, above: bool, out: np.ndarray
-) -> None:
-    """out = `below`, `equal` or `above`, as |x − centre| stands to the bound; False for NaN."""
+def distance_between(x: np.ndarray, centre: float, low: float, high: float, out: np.ndarray) -> None:
+    """out = low ≤ |x − centre| ≤ high"""
     for i in range(len(x)):
         distance = abs(x[i] - centre)
-        out[i] = (distance < bound) & below | (distance == bound) & equal | (distance > bound) & above
+        out[i] = (low <= distance) & (distance <= high)
 
 
 @kernel()

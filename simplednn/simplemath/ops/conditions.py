@@ -123,11 +123,13 @@ class Condition:
             return relation(x, np.asarray(self.value, x.dtype) if x.dtype.kind == "f" else self.value)
         x = x if x.dtype.kind == "f" else x.astype(checks.FLOAT64)  # A difference of integers could wrap around.
         centre, bound = self._limits(x.dtype, eps)
-        if centre.ndim or bound.ndim or not fused.repays(x):
+        if centre.ndim or bound.ndim or not (fused.repays(x) and abs(bound) < np.finfo(x.dtype).max):
             return relation(np.abs(x - centre), bound)
         mask = np.empty(x.shape, bool)
-        below, equal, above = relation([0, 1, 2], 1).tolist()
-        masks.compare_distance(x.ravel(), centre, bound, below, equal, above, mask.ravel())
+        ends = np.array([-np.inf, bound, bound, bound, np.inf], x.dtype)  # Of the ranges below, at and above the bound.
+        ends[1::2] = np.nextafter(bound, ends[::4])
+        matching = ends[relation(ends, bound)]
+        masks.distance_between(x.ravel(), centre, matching[0], matching[-1], mask.ravel())
         return mask
 
     def _limits(self, dtype: np.dtype, eps: float | None = None) -> tuple[Any, Any]:

@@ -19,7 +19,7 @@ PRECISIONS = {FLOAT32, FLOAT64}
 SMALL = 4096  # Below so many elements, numpy's temporaries cost less than arranging a fused sum.
 _NARROW = 256  # Each new width is traced anew, in a millisecond. Up to this one they are few enough.
 _PIECE = 4096  # One long sum is cut into rows of this width: threads can share them, and less is lost to rounding.
-_FOLD = 8  # A sum down the columns adds so many rows at a time.
+_FOLD = 16  # A sum down the columns adds so many rows at a time, or half as many if the columns are short.
 
 
 def itself(x: Any) -> Any:
@@ -118,7 +118,7 @@ def _several(terms: Any) -> tuple[Any, ...]:
 def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[float], how: Any) -> list[np.ndarray]:
     """Reduce (outer, n, inner) along n. Groups of rows are reduced in a fused loop, and what is left by numpy."""
     outer, n, inner = blocks[0].shape
-    fold = n if n <= 2 * _FOLD else _FOLD
+    fold = n if n <= _FOLD else _FOLD if n >= 16 * _FOLD else _FOLD // 2
     group = _PIECE if inner == 1 else min(fold * -(-_NARROW // inner), n - n % fold)  # Narrow rows are joined.
     whole = n - n % group
     sums = []
