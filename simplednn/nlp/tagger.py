@@ -23,7 +23,7 @@ from .spans import span_f1, split_tag
 from .words import WordReader
 
 Sentences = Iterable[Sequence[str]]
-_TOKENS_AT_ONCE = 8192
+_TOKENS_AT_ONCE = 32_768  # Their different words are spelled once. The network cuts them into smaller parts.
 
 
 class Tagger(Estimator):
