@@ -25,7 +25,10 @@ class Module(Saveable):
     __slots__ = ("_memory",)  # For `until_edited`. It is no part of the module's state.
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if type(vars(self).get(name)) is Parameter and not isinstance(value, Parameter | None):
+        old = vars(self).get(name)
+        if value is old and type(value) is np.ndarray:  # As after `self.array += ...`, which is no edit.
+            return
+        if type(old) is Parameter and not isinstance(value, Parameter | None):
             raise TypeError(f"{name} must be a Parameter, got {type(value).__name__}; to set its numbers, use .value =")
         object.__setattr__(self, name, value)
         note_edit()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import simplednn.layers
-from simplednn import load, save
+from simplednn import edits, load, save
 from simplednn.gradcheck import check_layer
 from simplednn.layers import Layer
 from simplednn.simplemath import Ragged
@@ -101,3 +101,13 @@ def test_float32_is_close_to_float64_and_nothing_given_is_changed(case, rng):
     while isinstance(y, list | tuple):
         y = y[0]
     assert y.dtype == np.float32 or not single.parameters()
+
+
+@every_case
+def test_a_pass_does_not_make_models_forget_their_structure(case, rng):
+    layer, x = case.build(), case.inputs(rng, LENGTHS)
+    remembered = edits.until_edited(lambda _: object())
+    before = remembered(layer)
+    y, cache = layer.forward(x)
+    layer.backward(cache, y)
+    assert remembered(layer) is before
