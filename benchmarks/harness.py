@@ -84,5 +84,6 @@ def measure(row: Row) -> Outcome:
 
 
 def duration(seconds: float) -> str:
+    seconds = float(f"{seconds:.3g}")
     unit, factor = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
     return f"{seconds * factor:.3g} {unit}"
