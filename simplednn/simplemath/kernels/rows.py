@@ -90,9 +90,9 @@ def _drop(x: np.ndarray, y: np.ndarray, key: int, threshold: int, scale: float) 
     u32, zero, factor = np.uint32, y.dtype.type(0), y.dtype.type(scale)
     low, high, limit = u32(key & 0xFFFFFFFF), u32(key >> 31), u32(threshold)
     for i in range(len(x)):  # The i-th random number is a hash of i and the key, so the loop vectorises.
-        h = u32(u32(u32(i) + low) * u32(0x9E3779B1))
-        h = u32(u32(h ^ (h >> u32(16)) ^ high) * u32(0x85EBCA6B))
-        h = u32(u32(h ^ (h >> u32(13))) * u32(0xC2B2AE35))
+        h = np.multiply(u32(u32(i) + low), u32(0x9E3779B1))  # numba's * would widen to 64 bits, which is slow.
+        h = np.multiply(u32(h ^ (h >> u32(16)) ^ high), u32(0x85EBCA6B))
+        h = np.multiply(u32(h ^ (h >> u32(13))), u32(0xC2B2AE35))
         y[i] = x[i] * (factor if u32(h ^ (h >> u32(16))) >= limit else zero)
 
 
