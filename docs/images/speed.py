@@ -11,9 +11,9 @@ ratios = [float(row[4].split()[0]) for row in rows]
 
 figure, axes = plt.subplots(figsize=(9, 3.8), layout="constrained")
 bars = axes.barh([row[0] for row in rows], ratios, color=["#2b6cb0" if ratio >= 1 else "#a0aec0" for ratio in ratios])
-labels = [f"{ratio:.1f}× {row[3].rsplit(maxsplit=2)[0]}" for ratio, row in zip(ratios, rows, strict=True)]
+labels = [f"{ratio:.2f}× {row[3].rsplit(maxsplit=2)[0]}" for ratio, row in zip(ratios, rows, strict=True)]
 axes.bar_label(bars, labels, padding=4, fontsize=9, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
 axes.axvline(1, color="black", linewidth=0.8, zorder=0)
-axes.set(xlabel="speed relative to the fastest peer", xlim=(0, 1.35 * max(ratios)))
+axes.set(xlabel="speed relative to the fastest peer", xlim=(0, 1.42 * max(ratios)))
 axes.spines[["top", "right"]].set_visible(False)
 figure.savefig(HERE / "speed.png", dpi=100)
