@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from ..parameter import Parameter
 from ..simplemath import Ragged, SparseNDArray, batches, checks
 from ..simplemath.kernels import chains
-from ..simplemath.ragged import require_sound
+from ..simplemath.ragged import innermost, require_sound
 from .base import Layer
 from .boundary import admit
 
@@ -108,10 +108,6 @@ class CRF(Layer):
         if type(y) is not Ragged or (len(y.rows) and y.rows.shape[1:] != (k,)):
             raise ValueError(f"{self!r}: expected sequences with {k} scores per item, got {batches.describe(y)}")
         return np.array(y.rows, np.float64, order="C").reshape(-1, k), innermost(y).offsets
-
-
-def innermost(batch: Ragged) -> Ragged:
-    return innermost(batch.values) if type(batch.values) is Ragged else batch
 
 
 def _require_a_path(totals: np.ndarray) -> None:

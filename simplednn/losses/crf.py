@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..layers.crf import CRF, innermost, moves_along
+from ..layers.crf import CRF, moves_along
 from ..passes import current_pass
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
-from ..simplemath.ragged import require_same_lengths
+from ..simplemath.ragged import innermost, require_same_lengths
 from .base import Loss, LossValue
 
 

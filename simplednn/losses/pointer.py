@@ -7,7 +7,7 @@ import numpy as np
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
 from ..simplemath.pairs import best_places
-from ..simplemath.ragged import require_same_lengths, rows_of
+from ..simplemath.ragged import innermost, require_same_lengths, rows_of
 from .base import Loss, LossValue, weight_per_row
 
 
@@ -35,9 +35,7 @@ class PointerLoss(Loss):
 
     def compute(self, outputs: Ragged, targets: Batch, weights: Batch | None) -> LossValue:
         require_same_lengths(best_places(outputs), targets, "the outputs", "the targets")
-        scores, places = outputs, rows_of(targets)
-        while type(scores.values) is Ragged:
-            scores = scores.values
+        scores, places = innermost(outputs), rows_of(targets)
         s, starts, lengths = scores.values[:, 0], scores.offsets[:-1], scores.lengths
         if len(wrong := np.flatnonzero((places < 0) | (places >= lengths))):
             raise ValueError(f"PointerLoss: target {places[wrong[0]]} is no place among {lengths[wrong[0]]} items")

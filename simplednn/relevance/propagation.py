@@ -19,7 +19,7 @@ from ..layers.boundary import admit
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches
 from ..simplemath.batches import Batch
-from ..simplemath.ragged import rows_of
+from ..simplemath.ragged import innermost, rows_of
 from . import recurrent
 from .outputs import read_like_outputs, with_rows
 from .rules import Rule
@@ -64,17 +64,13 @@ def _back(layer: Layer, x: Batch, R: Any, rule: Rule) -> Any:
     raise NoRuleError(f"relevance has no rule for {type(layer).__name__}; integrated gradients serve any layer")
 
 
-def _innermost(x: Ragged) -> Ragged:
-    return _innermost(x.values) if type(x.values) is Ragged else x
-
-
 def _on_dense_sequences(function: Callable[..., np.ndarray]) -> Callable[..., Any]:
     """Give a function the innermost sequences, with dense rows."""
 
     def wrapped(layer: Layer, x: Ragged, R: np.ndarray, rule: Rule) -> np.ndarray:
         if isinstance(x.rows, SparseNDArray):
             raise NoRuleError(f"relevance has no rule for {type(layer).__name__} on sparse rows")
-        return function(layer, _innermost(x), R, rule)
+        return function(layer, innermost(x), R, rule)
 
     return wrapped
 

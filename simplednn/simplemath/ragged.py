@@ -175,6 +175,11 @@ def rows_of(batch: Any) -> Any:
     return tuple(map(rows_of, batch)) if type(batch) is tuple else batch
 
 
+def innermost(batch: Ragged) -> Ragged:
+    """The sequences that hold the rows, without the levels above them."""
+    return innermost(batch.values) if type(batch.values) is Ragged else batch
+
+
 def take_rows(batch: Any, index: np.ndarray) -> Any:
     """The examples with these numbers, from any batch."""
     if isinstance(batch, np.ndarray):

@@ -17,7 +17,7 @@ from ...parameter import Initializer
 from ...passes import Pass
 from ...saveable import Saveable
 from ...simplemath import Ragged, batches, checks
-from ...simplemath.ragged import require_same_lengths
+from ...simplemath.ragged import innermost, require_same_lengths
 from .checkpoint import Checkpoint, blank
 
 BERT_WEIGHTS = Normal(std=0.02)
@@ -47,18 +47,17 @@ class BertEmbedding(Layer):
             return ids, ids.with_rows(
                 checks.indices("segments", segments.rows, self.segments.n_ids).reshape(len(ids.rows))
             )
-        ids = innermost = self.words.read(x)
+        ids = self.words.read(x)
         if type(ids) is not Ragged:
             if len(ids):
                 raise ValueError(
                     f"expected a list of texts, each a list of ids, got {len(ids)} ids; for one, use [ids]"
                 )
             return Ragged(ids, [0])
-        while type(innermost.values) is Ragged:
-            innermost = innermost.values
-        if len(long := np.flatnonzero(innermost.lengths > self.positions.n_ids)):
+        lengths = innermost(ids).lengths
+        if len(long := np.flatnonzero(lengths > self.positions.n_ids)):
             raise ValueError(
-                f"sequence {long[0]} has {innermost.lengths[long[0]]} tokens, but there are only "
+                f"sequence {long[0]} has {lengths[long[0]]} tokens, but there are only "
                 f"{self.positions.n_ids} positions: cut it, or split it into several"
             )
         return ids
