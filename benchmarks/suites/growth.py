@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from simplednn import Trainer
-from simplednn.layers import CRF, LSTM, Bidirectional, Dense, Embedding, Sequential
+from simplednn.layers import CRF, Sequential
 from simplednn.losses import CRFLoss, SoftmaxCrossEntropy
 from simplednn.optimizers import Adam
 from simplednn.simplemath import Ragged
 
 from ..harness import duration
+from . import core
 
 Job = Callable[[], Any]
 USUAL, SHORT = [20] * 32, [5] * 400
 
 
 def tagger(words: int = 20_000, tags: int = 17) -> Sequential:
-    return Sequential(Embedding(words, 100), Bidirectional(LSTM(100, 100)), Dense(200, tags))
+    return core.tagger(sizes=core.Sizes(words=words, tags=tags))
 
 
 def sentences(lengths: list[int], limit: int) -> Ragged:

@@ -84,7 +84,7 @@ class SELU(Activation):
         self._check("scale", "alpha")
 
     def forward(self, z: Any) -> tuple[Any, Any]:
-        y = self.scale * ELU(self.alpha)(z)
+        y = self.scale * elu(z, self.alpha)
         return y, y
 
     def backward(self, y: Any, dy: Any) -> Any:
