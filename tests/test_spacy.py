@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import tomllib
 
@@ -119,6 +120,11 @@ def test_a_program_that_imports_only_spacy_gets_the_serial_results_from_two_proc
     """
     printed = run_python(script, tmp_path / "pipeline", OMP_NUM_THREADS=2, PYTHONPATH=tmp_path)
     assert printed == str(annotations(nlp.pipe(TEXTS * 4)))
+
+
+def test_spacy_can_look_at_every_attribute_of_a_component_without_a_model():
+    """Its protocol checks read them in an order that changes with the hash seed."""
+    assert dict(inspect.getmembers(spacy.blank("en").add_pipe("simplednn")))["model"] is None
 
 
 def test_mistakes_are_named(pipeline, tmp_path):

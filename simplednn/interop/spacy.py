@@ -38,32 +38,26 @@ class Component:
         path: the model's file. A pipeline that is saved holds its own copy, and no longer needs this one.
         sets: for a tagger "tag", "pos", "ents" or "spans"; by default "ents" if its tags are spans and otherwise "tag".
             For a classifier, "cats".
+
+    Attributes:
+        model: assign a `Tagger` or `TextClassifier` to use one that is in memory.
     """
 
     def __init__(self, name: str, path: str | None, sets: str | None) -> None:
         self.name, self.sets = name, sets
-        self._model: Any = None
+        self.model: Any = None  # spaCy looks at it as it builds a pipeline, so reading it must not raise.
         self._problem: Exception = ValueError('the simplednn component has no model: give it config={"path": ...}')
         try:
             if path is not None:
-                self._model = load(path)
+                self.model = load(path)
         except (OSError, ValueError) as error:  # `spacy.load` comes here too, before it hands over the saved copy.
             self._problem = error
-
-    @property
-    def model(self) -> Any:
-        """Assign a `Tagger` or `TextClassifier` to use one that is in memory."""
-        if self._model is None:
-            raise self._problem
-        return self._model
-
-    @model.setter
-    def model(self, model: Any) -> None:
-        self._model = model
 
     def _target(self) -> str:
         """What is to be set, once it is seen that the model can do so."""
         model = self.model
+        if model is None:
+            raise self._problem
         if isinstance(model, TextClassifier):
             choices = ["cats"]
         elif isinstance(model, Tagger):
