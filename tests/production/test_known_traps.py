@@ -230,6 +230,24 @@ def test_a_buffer_that_is_refilled_before_backward_is_noticed(shape, rng):
         layer.backward(cache, y)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, lambda x: x[1:], lambda x: x[::-1, ::-1]])
+def test_the_smallest_change_to_a_large_input_or_output_is_noticed(layout, dtype, rng):
+    layer, x = Dense(67, 65, "tanh", dtype=dtype), layout(rng.normal(size=(101, 67)).astype(dtype))
+    y, cache = layer.forward(x)
+    for name, array in ("input", x), ("output", y):
+        before = array.copy()
+        changed = [-before, before[::-1], before[:, ::-1]]
+        for place in 0, array.size - 1, *rng.integers(array.size, size=30):
+            changed.append(before.copy())
+            changed[-1].flat[place] = np.nextafter(before.flat[place], dtype(9))
+        for array[...] in changed:
+            with pytest.raises(ValueError, match=f"{name} was changed in place"):
+                layer.backward(cache, np.ones_like(y))
+        array[...] = before
+    assert layer.backward(cache, np.ones_like(y)).shape == x.shape
+
+
 def test_dropout_acts_in_every_training_step_anew_and_never_in_between():
     x, seen = np.ones((50, 40)), []
 
