@@ -65,7 +65,8 @@ def mape(p: Any, t: Any, epsilon: float) -> Any:
 @compiled(rows=2)
 def msle(p: Any, t: Any) -> Any:
     """(log(1 + p) − log(1 + t))² / n"""
-    terms, gradient = mse(np.log1p(p), np.log1p(t))
+    size = np.log1p(np.abs(p - t) / (1 + np.minimum(p, t)))  # Of the difference: one logarithm, and nothing cancels.
+    terms, gradient = mse(np.copysign(size, p - t), 0)
     return terms, gradient / (1 + p)
 
 

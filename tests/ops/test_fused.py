@@ -48,8 +48,19 @@ def test_reductions(name, compare, rng):
     assert np.isnan(ops.invoke(name, *inputs, **settings))
 
 
+@pytest.mark.parametrize("name", FUSED_REDUCTIONS)
+def test_reductions_down_long_columns(name, compare, rng):
+    inputs = [values(name, (131, 260), rng) for _ in getattr(ops, name).inputs]
+    settings = {"p": 3} if name == "norm_p" else {}
+    compare(name, *inputs, axis=0, **settings)
+    inputs[0][70, 7] = np.nan
+    assert np.flatnonzero(np.isnan(ops.invoke(name, *inputs, axis=0, **settings))).tolist() == [7]
+
+
 @pytest.mark.parametrize(
-    "shape", [(4099,), (5, 1000), (1500, 3), (2, 170, 200), (700, 2, 3), (1, 4200, 1), (19, 300)], ids=str
+    "shape",
+    [(4099,), (5, 1000), (1500, 3), (2, 170, 200), (700, 2, 3), (1, 4200, 1), (19, 300), (1030, 257), (11_111, 3)],
+    ids=str,
 )
 def test_every_layout(shape, compare, rng):
     x, y = rng.normal(size=(2, *shape)).astype(np.float32)

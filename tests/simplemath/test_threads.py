@@ -26,6 +26,16 @@ def test_the_governor_follows_whichever_is_faster_now():
     assert shared_part(1, 1, governor, now) > 0.95
 
 
+def test_one_lucky_trial_does_not_idle_the_threads():
+    now, choices = [0.0], []
+    governor = Governor(lambda: now[0])
+    for _ in range(int(SETTLED_WORK / 1e7)):
+        choices.append(governor.shares(1e7))
+        lucky = not choices[-1] and choices.count(False) < TRIAL_WORK / 1e7
+        now[0] += 0.1 if lucky else 1 if choices[-1] else 2
+    assert np.mean(choices) > 0.95
+
+
 @pytest.fixture
 def threads():
     before = simplednn.get_num_threads()

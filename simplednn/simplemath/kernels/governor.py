@@ -16,12 +16,13 @@ _MARGIN = 1.05
 class Governor:
     """Times a stretch of work alone between two shared ones, and keeps to one thread for a while if that beat both.
 
+    It must do so twice in a row, since the clock also sees whatever else the program does between the jobs.
     Threads may race through it: the worst that can happen is a poor choice.
     """
 
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self.clock, self.phase, self.sharing, self.left = clock, _WARMING, True, TRIAL_WORK
-        self.began, self.pace = clock(), [0.0] * 5
+        self.began, self.pace, self.wins = clock(), [0.0] * 5, 0
 
     def shares(self, work: float) -> bool:
         """Whether a job of this size should use the threads."""
@@ -35,7 +36,9 @@ class Governor:
     def _next_phase(self) -> None:
         now, pace, ended = self.clock(), self.pace, self.phase
         pace[ended] = (now - self.began) / (TRIAL_WORK - min(self.left, 0))
-        self.phase = phase = (ended + 1) % len(pace)
-        alone_won = pace[_ALONE] * _MARGIN < min(pace[_BEFORE], pace[_AFTER])
-        self.sharing = not alone_won if phase == _SETTLED else phase != _ALONE
+        phase = (ended + 1) % len(pace)
+        if phase == _SETTLED:
+            self.wins = self.wins + 1 if pace[_ALONE] * _MARGIN < min(pace[_BEFORE], pace[_AFTER]) else 0
+            phase = _BEFORE if self.wins == 1 else _SETTLED
+        self.phase, self.sharing = phase, not self.wins if phase == _SETTLED else phase != _ALONE
         self.began, self.left = now, SETTLED_WORK if phase == _SETTLED else TRIAL_WORK

@@ -1,4 +1,4 @@
-"""Hashes of words and of their n-grams. Saved models depend on the values, so they must never change.
+"""Hashes of words, n-grams and numbers. Saved models depend on the values, so they must never change.
 
 A string's hash is 64-bit FNV-1a over its code points, then mixed so that every bit depends on all the others.
 """
@@ -64,3 +64,14 @@ def hash_ngrams(
                         ids[count] = _bucket(value, n_buckets)
                         count += 1
         id_offsets[row + 1] = count
+
+
+@kernel()
+def split_mix(seeds: np.ndarray, fractions: np.ndarray) -> None:
+    """For each uint64 seed, the first output of SplitMix64 as a number in [0, 1)."""
+    u64 = np.uint64
+    for i in range(len(seeds)):
+        z = seeds[i] + u64(0x9E3779B97F4A7C15)
+        z = (z ^ z >> u64(30)) * u64(0xBF58476D1CE4E5B9)
+        z = (z ^ z >> u64(27)) * u64(0x94D049BB133111EB)
+        fractions[i] = np.int64((z ^ z >> u64(31)) >> u64(11)) * 2.0**-53

@@ -117,12 +117,13 @@ class Entry:
         """The inputs, and every setting by name."""
         given = dict(zip(self.parameters, arguments, strict=False), **named)
         settings = self.parameters | given
-        faults = ["too many arguments, or one twice"] * (len(given) != len(arguments) + len(named))
-        faults += [f"no {name}" for name, value in settings.items() if value is REQUIRED]
-        if faults or len(settings) > len(self.parameters):
-            faults = [f"the unknown {name}=" for name in given if name not in self.parameters] + faults
+        surplus = len(given) != len(arguments) + len(named)
+        if surplus or len(settings) > len(self.parameters) or id(REQUIRED) in map(id, settings.values()):
+            faults = [f"the unknown {name}=" for name in given if name not in self.parameters]
+            faults += ["too many arguments, or one twice"] * surplus
+            faults += [f"no {name}" for name, value in settings.items() if value is REQUIRED]
             raise TypeError(f"expected {self.name}{self.__signature__}, got {faults[0]}")
-        return [settings.pop(name) for name in self.inputs], settings
+        return list(map(settings.pop, self.inputs)), settings
 
     def read(self, inputs: Sequence[Any]) -> Sequence[np.ndarray]:
         """The inputs as arrays."""
@@ -131,22 +132,21 @@ class Entry:
                 return self._converted(inputs)
         return inputs
 
+    @np.errstate(over="ignore")
     def _converted(self, inputs: Sequence[Any]) -> list[np.ndarray]:
+        arrays: list[Any] = []
+        given = []
         try:
-            arrays = [checks.numbers(name, x) for name, x in zip(self.inputs, inputs, strict=True)]
+            for name, x in zip(self.inputs, inputs, strict=True):
+                arrays.append(x if type(x) is float else checks.numbers(name, x))
+                given.append(0.0 if type(x) is float else x if is_number(x) else arrays[-1].dtype)
         except FAULTS as error:
             raise blamed(self.name, error) from None
-        dtypes = self.dtypes([x if is_number(x) else array.dtype for x, array in zip(inputs, arrays, strict=True)])
-        with np.errstate(over="ignore"):
-            return [array.astype(dtype, copy=False) for array, dtype in zip(arrays, dtypes, strict=True)]
+        return list(map(np.asarray, arrays, _dtypes(self.floats, *given)))
 
-    def dtypes(self, given: Sequence[Any]) -> list[np.dtype]:
+    def dtypes(self, given: Sequence[Any]) -> Sequence[np.dtype]:
         """What inputs of these dtypes are converted to. As in numpy, a Python number follows the array beside it."""
-        if self.floats:
-            floats = [x for x in given if not is_number(x) and x.kind == "f"]
-            common = np.result_type(*floats) if floats else checks.FLOAT64
-            return [common if is_number(x) or x.kind != "f" else x for x in given]
-        return [_holding(x, np.result_type(x, *given[-2:])) if is_number(x) else x for x in given]
+        return _dtypes(self.floats, *given)
 
     def seeded(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The settings with a random op's generator replaced by a seed, from which backward repeats the draw."""
@@ -185,6 +185,15 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Any]:
 
 def is_number(x: Any) -> bool:
     return type(x) in (float, int, bool)
+
+
+@functools.lru_cache(1024, typed=True)
+def _dtypes(floats: bool, *given: Any) -> tuple[np.dtype, ...]:
+    if floats:
+        precisions = [x for x in given if not is_number(x) and x.kind == "f"]
+        common = np.result_type(*precisions) if precisions else checks.FLOAT64
+        return tuple([common if is_number(x) or x.kind != "f" else x for x in given])
+    return tuple([_holding(x, np.result_type(x, *given[-2:])) if is_number(x) else x for x in given])
 
 
 def _holding(number: float, dtype: np.dtype) -> np.dtype:

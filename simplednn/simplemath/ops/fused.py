@@ -13,13 +13,15 @@ import numpy as np
 
 from ..checks import FLOAT32, FLOAT64
 from ..kernels import compiled, masks
+from ..kernels.running import running_totals
 
 Formula = Callable[..., Any]
 PRECISIONS = {FLOAT32, FLOAT64}
 SMALL = 4096  # Below so many elements, numpy's temporaries cost less than arranging a fused sum.
 _NARROW = 256  # Each new width is traced anew, in a millisecond. Up to this one they are few enough.
 _PIECE = 4096  # One long sum is cut into rows of this width: threads can share them, and less is lost to rounding.
-_FOLD = 16  # A sum down the columns adds so many rows at a time, or half as many if the columns are short.
+_FOLD = 8  # A sum down the columns adds so many rows at a time, or all of them if they are at most twice as many.
+_WORTH_RUNNING_TOTALS = 128 * _NARROW  # Below so many elements, numpy finishes the partial sums sooner.
 
 
 def itself(x: Any) -> Any:
@@ -106,6 +108,9 @@ def total(
     if outer > 1 and inner == 1:
         rows = [_rows(y, shape, x.size // outer) for y in (x, *others)]
         sums = _reducer(term, len(rows), how, 0)(*rows, *settings)
+    elif outer == inner == 1 and _NARROW < shape[axes[-1]] <= _PIECE and x.size >= 64 * _PIECE:
+        rows = [_rows(y, shape, shape[axes[-1]]) for y in (x, *others)]  # They are pieces, and leave no remainder.
+        sums = [how.reduce(part, None) for part in _reducer(term, len(rows), how, 0)(*rows, *settings)]
     else:
         sums = _down_columns(term, [_spread(y, shape).reshape(outer, -1, inner) for y in (x, *others)], settings, how)
     return tuple([part.reshape(kept) for part in sums]) if len(sums) > 1 else sums[0].reshape(kept)
@@ -118,18 +123,22 @@ def _several(terms: Any) -> tuple[Any, ...]:
 def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[float], how: Any) -> list[np.ndarray]:
     """Reduce (outer, n, inner) along n. Groups of rows are reduced in a fused loop, and what is left by numpy."""
     outer, n, inner = blocks[0].shape
-    fold = n if n <= _FOLD else _FOLD if n >= 16 * _FOLD else _FOLD // 2
+    if outer > 1 and n * inner >= 8 * SMALL:  # Block by block, nothing has to be copied.
+        found = [_down_columns(term, [x[i : i + 1] for x in blocks], settings, how) for i in range(outer)]
+        return [np.concatenate(part) for part in zip(*found, strict=True)]
+    running = outer == 1 and inner > 1 and n * min(inner, _NARROW) >= _WORTH_RUNNING_TOTALS
+    fold = _FOLD // 2 if running else n if n <= 2 * _FOLD else _FOLD
     group = _PIECE if inner == 1 else min(fold * -(-_NARROW // inner), n - n % fold)  # Narrow rows are joined.
     whole = n - n % group
     sums = []
     if whole:
         reducer = _reducer(term, len(blocks), how, 0 if inner == 1 else fold)
-        if outer > 1 and n * inner >= 8 * SMALL:  # Block by block, nothing has to be copied.
-            found = [reducer(*[_grouped(x[i : i + 1, :whole], group) for x in blocks], *settings) for i in range(outer)]
-            parts = [np.stack(part) for part in zip(*found, strict=True)]
+        rows = [_grouped(x[:, :whole], group) for x in blocks]
+        if running:
+            parts = running_totals(reducer, rows, settings, how, group // fold * inner)
         else:
-            parts = reducer(*[_grouped(x[:, :whole], group) for x in blocks], *settings)
-        sums = [part.reshape(outer, whole // group, -1) for part in parts]
+            parts = reducer(*rows, *settings)
+        sums = [part.reshape(outer, -1, part.shape[1]) for part in parts]
         sums = [how.reduce(part, 1) if whole > group else part[:, 0] for part in sums]
         if sums[0].shape[1] > inner:
             sums = [how.reduce(part.reshape(outer, -1, inner), 1) for part in sums]

@@ -12,6 +12,7 @@ from .catalogue import Kind
 from .elementwise import ratio
 
 SAME, FLOAT = Kind.REDUCE_SAME, Kind.REDUCE_FLOAT
+_ARGMAX, _ARGMIN = np.ndarray.argmax, np.ndarray.argmin
 
 
 def by_ufunc(how: np.ufunc) -> Any:
@@ -246,7 +247,7 @@ def count_true(mask: Any, axes: Axes) -> Any:
 
 
 def position(find: Any, x: Any, axes: Axes) -> Any:
-    """np.argmax or np.argmin, counted through each slice in row-major order."""
+    """The argmax or argmin, counted through each slice in row-major order."""
     if len(axes) in (1, x.ndim) and x.ndim:
         return find(x, axes[0] if len(axes) == 1 else None, keepdims=True)
     return find(as_last(x, axes), -1).reshape(kept_shape(x.shape, axes))
@@ -257,15 +258,15 @@ for name, kind, definition, function, nd4j in [
     ("count_zero", Kind.REDUCE_LONG, "Σ [x = 0]", lambda x, axes: count_true(x == 0, axes), "countZero"),
     ("any", Kind.REDUCE_BOOL, "whether some x ≠ 0", by_ufunc(np.logical_or), "any"),
     ("all", Kind.REDUCE_BOOL, "whether every x ≠ 0", by_ufunc(np.logical_and), "all"),
-    ("argmax", Kind.INDEXREDUCE, "where x is largest", lambda x, axes: position(np.argmax, x, axes), "argMax"),
-    ("argmin", Kind.INDEXREDUCE, "where x is smallest", lambda x, axes: position(np.argmin, x, axes), "argMin"),
+    ("argmax", Kind.INDEXREDUCE, "where x is largest", lambda x, axes: position(_ARGMAX, x, axes), "argMax"),
+    ("argmin", Kind.INDEXREDUCE, "where x is smallest", lambda x, axes: position(_ARGMIN, x, axes), "argMin"),
     (
         "arg_abs_max",
         Kind.INDEXREDUCE,
         "where |x| is largest",
-        lambda x, axes: position(np.argmax, abs(x), axes),
+        lambda x, axes: position(_ARGMAX, abs(x), axes),
         "iamax",
     ),
-    ("arg_abs_min", Kind.INDEXREDUCE, "where |x| is least", lambda x, axes: position(np.argmin, abs(x), axes), "iamin"),
+    ("arg_abs_min", Kind.INDEXREDUCE, "where |x| is least", lambda x, axes: position(_ARGMIN, abs(x), axes), "iamin"),
 ]:
     reduction(name, kind, definition, function, None, nd4j=nd4j)

@@ -64,12 +64,20 @@ def _tile_backward(g: Any, z: Any, x: Any, reps: Any) -> Any:
 
 
 custom("constant", "an array that holds x", lambda x: x.copy(), None, nd4j="val")
+
+
+def _full(value: Any, shape: Any) -> Any:
+    z = np.empty(shape, value.dtype)
+    np.copyto(z, value)
+    return z
+
+
 custom("zeros", "an array of 0", lambda shape, dtype=None: np.zeros(shape, dtype), nd4j="zero")
 custom("ones", "an array of 1", lambda shape, dtype=None: np.ones(shape, dtype), nd4j="one")
 custom(
     "full",
     "an array of one value",
-    lambda value, shape: np.full(shape, value),
+    _full,
     _as_it_is,
     nd4j="valueArrayOf",
     parameters={"shape": REQUIRED, "value": REQUIRED},

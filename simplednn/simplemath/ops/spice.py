@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels.hashing import split_mix
 from . import fused
 from .catalogue import Entry, Kind, alias
 from .elementwise import choice, power_by_base, power_by_exponent, ratio
@@ -28,13 +29,9 @@ def _drawn_as(dtype: np.dtype) -> Any:
 
 def _fixed_random(k: Any) -> Any:
     """R(k), for uint64 k: the first output of SplitMix64 with that seed, as a fraction."""
-    z = k + 0x9E3779B97F4A7C15
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        z ^= z >> shift
-        z *= factor
-    z ^= z >> 31
-    z >>= 11
-    return z.view(np.int64) * 2.0**-53
+    fractions = np.empty(k.shape)
+    split_mix(k.ravel(), fractions.ravel())
+    return fractions
 
 
 def _seed(x: Any) -> Any:
