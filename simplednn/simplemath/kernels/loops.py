@@ -7,6 +7,7 @@ from .host import VECTOR_BYTES
 from .simd import I1, I32, I64, Lanes, Vector, assemble, loop
 
 SCALAR, COLUMN, ELEMENT = range(3)  # A term is the same everywhere, the same along a row, or differs by element.
+_ROWS_AHEAD = 2  # The CPU cannot guess which listed row comes next, so it is told in time to fetch it.
 _REDUCTIONS = {"sum": ("add", 0.0), "max": ("maximum", -float("inf"))}
 
 
@@ -73,14 +74,20 @@ def _fused(
     scalars = evaluate(double, SCALAR, {}, lambda n: double.load(starts[n]))
     fixed = {index: b.fptrunc(_first(b, vector), single.scalar) for index, vector in scalars.items()}
 
-    def row(i: Any) -> None:
+    def addresses(i: Any) -> dict[int, Any]:
         chosen = b.load(b.gep(b.inttoptr(listed, I64.as_pointer()), [i])) if indexed else None
-        at = {n: b.add(starts[n], b.mul(chosen if n in indexed else i, strides[n])) for n in moving}
+        return {n: b.add(starts[n], b.mul(chosen if n in indexed else i, strides[n])) for n in moving}
+
+    def row(i: Any) -> None:
+        at, later = addresses(i), b.add(i, I64(_ROWS_AHEAD))
+        ahead = addresses(b.select(b.icmp_signed("<", later, rows), later, i))
         columns = evaluate(single, COLUMN, fixed, lambda n: single.load(at[n]))
         known = fixed | {index: _first(b, vector) for index, vector in columns.items()}
 
         def elements(lanes: Lanes, j: Any, mask: Any, totals: Any) -> list[Any]:
             values = evaluate(lanes, ELEMENT, known, lambda n: lanes.load(b.add(at[n], j), mask))
+            for n in indexed:
+                lanes.prefetch(b.add(ahead[n], j))
             for result in results:
                 if result.how == "set":
                     lanes.store(values[result.term], b.add(at[result.operand], j), mask)

@@ -62,6 +62,14 @@ class Lanes:
         arguments = pointer, I32(self.size), mask, ir.Constant(self.type, None)
         return Vector(self, self.intrinsic("masked.load", self.type, *arguments, suffix=".p0"))
 
+    def prefetch(self, address: Any) -> None:
+        """Start bringing a vector into the cache. Any address will do: this never faults."""
+        b = self.builder
+        for line in range(0, self.count * self.size, 64):
+            arguments = b.inttoptr(b.add(address, I64(line)), cgutils.voidptr_t), I32(0), I32(3), I32(1)
+            signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+            b.call(cgutils.get_or_insert_function(b.module, signature, "llvm.prefetch.p0"), arguments)
+
     def store(self, vector: Vector, address: Any, mask: Any = None) -> None:
         pointer = self.builder.inttoptr(address, self.type.as_pointer())
         if mask is None:
