@@ -9,6 +9,7 @@ from ..initializers import Normal
 from ..parameter import Initializer, Parameter
 from ..simplemath import batches, checks
 from ..simplemath.ragged import rows_of
+from ..simplemath.repeated import Repeated
 from .base import Layer
 
 _SMALL = Normal(std=0.1)
@@ -62,3 +63,7 @@ class Embedding(Layer):
         if self.null_id is not None:
             ids, dy = ids[ids != self.null_id], dy[ids != self.null_id]
         self.weight.add_to_rows(ids, dy)
+
+    def _repeated(self, ids: np.ndarray) -> Repeated:
+        present, which = np.unique(ids, return_inverse=True)
+        return Repeated(self.forward(present)[0], which)

@@ -14,6 +14,7 @@ from .boundary import InputError, named
 from .crf import CRF
 from .dropout import Dropout
 from .fusion import Chain, FusedCache, chains
+from .lookups import Lookup, lookups
 from .pooling import LastPool, MaxPool, MeanPool
 from .recurrent import Bidirectional
 
@@ -73,8 +74,8 @@ class Sequential(Container):
             note_edit()
             layers, fused = _fused(self)
         while place < len(layers):
-            together = place in fused and fused[place].forward(x, training)
             try:
+                together = place in fused and fused[place].forward(x, training)
                 x, cache = together or layers[place].forward(x)
             except InputError as error:
                 raise InputError(f"layer {place}, {error}") from None
@@ -131,5 +132,5 @@ def _keeps_scale(layer: Layer) -> bool:
 
 
 @until_edited
-def _fused(model: Sequential) -> tuple[list[Layer], dict[int, Chain]]:
-    return list(model.layers), chains(model.layers)
+def _fused(model: Sequential) -> tuple[list[Layer], dict[int, Chain | Lookup]]:
+    return list(model.layers), {**chains(model.layers), **lookups(model.layers)}

@@ -2,10 +2,12 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
+from operator import itemgetter
 
 _ENDS = 10  # Of a long word, so many characters are read at each end.
 _LENGTHS = (1, 2, 3, 4)
-KINDS = 1 + 2 * len(_LENGTHS)
+_CUTS = [("<", itemgetter(slice(n))) for n in _LENGTHS] + [(">", itemgetter(slice(-n, None))) for n in _LENGTHS]
 
 
 def shortened(words: list[str]) -> list[str]:
@@ -26,18 +28,15 @@ _CHARACTER_KINDS = _CharacterKinds()
 
 @functools.lru_cache(maxsize=4096)
 def _shape(kinds: str) -> str:
-    return "=" + "".join([kind for kind, _ in itertools.groupby(kinds)])
+    return "".join([kind for kind, _ in itertools.groupby(kinds)])
 
 
-def affixes(words: list[str]) -> list[list[str]]:
-    """For each of the `KINDS` of affix, that of each word: its shape, and its first and its last few characters.
+def affixes(words: list[str]) -> list[tuple[str, Iterator[str]]]:
+    """For each kind of affix, its mark and that affix of each word: the shape, and the first and the last characters.
 
-    >>> [kind[0] for kind in affixes(["Covid-19"])]
+    >>> [mark + next(kind) for mark, kind in affixes(["Covid-19"])]
     ['=Xx-d', '<c', '<co', '<cov', '<covi', '>9', '>19', '>-19', '>d-19']
     """
     lower = list(map(str.lower, words))
-    return [
-        [_shape(word.translate(_CHARACTER_KINDS)) for word in words],
-        *[["<" + word[:n] for word in lower] for n in _LENGTHS],
-        *[[">" + word[-n:] for word in lower] for n in _LENGTHS],
-    ]
+    shapes = map(_shape, map(str.translate, words, itertools.repeat(_CHARACTER_KINDS)))
+    return [("=", shapes), *[(mark, map(cut, lower)) for mark, cut in _CUTS]]

@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -42,6 +43,6 @@ def tokenize(text: str) -> list[str]:
 def distinct_words(sentences: Iterable[Sequence[str]]) -> tuple[list[str], Ragged]:
     """The different tokens in Unicode's composed form, and the sentences as places in that list."""
     tokens, offsets = strings.flatten(sentences)
-    place = dict(zip(dict.fromkeys(tokens), itertools.count()))
+    place: dict[str, int] = defaultdict(itertools.count().__next__)
     numbers = np.fromiter(map(place.__getitem__, tokens), np.int64, len(tokens))
     return [unicodedata.normalize("NFC", word) for word in place], Ragged.unchecked(numbers, offsets)

@@ -41,7 +41,7 @@ class Vocabulary(Saveable):
         self._words, self._counts = words, counts
         self._ids: dict[str | None, int] = {None: self.NULL}
         self._ids.update(zip(words, itertools.count(self.FIRST_WORD)))
-        self._tables: dict[str, np.ndarray] = {}  # Derived when needed, and forgotten at every change.
+        self._tables: dict[str, Any] = {}  # Derived when needed, and forgotten at every change.
 
     @classmethod
     def from_counts(cls, counts: Mapping[str, int], *, min_count: int = 1, max_words: int | None = None) -> Self:
@@ -114,6 +114,13 @@ class Vocabulary(Saveable):
         if not set(map(type, tokens)) <= {str, type(None)}:  # Or ids given by mistake would all be unknown words.
             strings.join([token for token in tokens if token is not None])
         return np.fromiter(map(self._ids.get, tokens, itertools.repeat(self.UNKNOWN)), np.int64, len(tokens))
+
+    def _ids_after(self, mark: str, ends: Iterable[str]) -> np.ndarray:
+        """The id of `mark + end` for each end, without making those strings."""
+        if (known := self._tables.get(f"after {mark}")) is None:
+            known = {word[len(mark) :]: self._ids[word] for word in self._words if word.startswith(mark)}
+            self._tables[f"after {mark}"] = known
+        return np.fromiter(map(known.get, ends, itertools.repeat(self.UNKNOWN)), np.int64)
 
     def encode(self, sentences: Iterable[Sequence[str]]) -> Ragged:
         """The ids of many lists of tokens."""

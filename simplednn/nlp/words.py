@@ -15,7 +15,8 @@ from ..saveable import Saveable
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.kernels.rows import sum_by_row
 from ..simplemath.ragged import take_rows
-from .spelling import KINDS, affixes, shortened
+from ..simplemath.repeated import Repeated
+from .spelling import affixes, shortened
 from .tokens import distinct_words
 from .vocabulary import Vocabulary
 from .word_vectors import WordVectors
@@ -56,13 +57,20 @@ class OncePerWord(Layer):
         return x
 
     def forward(self, x: Tokens) -> tuple[np.ndarray, Any]:
-        present, which = np.unique(x.numbers, return_inverse=True)
-        rows, cache = self.encoder.forward(take_rows(x.words, present))
+        rows, which, cache = self._encode(x)
         return rows.take(which, 0), (cache, which, len(rows))
 
     def backward(self, cache: Any, dy: np.ndarray) -> None:
         inner, which, count = cache
         backpropagate(self.encoder, inner, sum_by_row(count, which, dy), need_dx=False)
+
+    def _encode(self, x: Tokens) -> tuple[np.ndarray, np.ndarray, Any]:
+        present, which = np.unique(x.numbers, return_inverse=True)
+        rows, cache = self.encoder.forward(take_rows(x.words, present))
+        return rows, which, cache
+
+    def _repeated(self, x: Tokens) -> Repeated:
+        return Repeated(*self._encode(x)[:2])
 
 
 class WordDropout(Layer):
@@ -92,7 +100,8 @@ class WordReader(Saveable):
         for word, count in zip(words, np.bincount(numbers.values).tolist(), strict=True):
             counts[word.lower()] += count
         self.words = Vocabulary.from_counts(counts)
-        self.affixes = Vocabulary(affixes(shortened(words)), min_count=2)
+        marked = [[mark + affix for affix in kind] for mark, kind in affixes(shortened(words))]
+        self.affixes = Vocabulary(marked, min_count=2)
         self.characters = Vocabulary.from_characters(words, min_count=2)
         self.vectors, self.scale = vectors, 1.0
         if vectors is not None:
@@ -111,8 +120,8 @@ class WordReader(Saveable):
     def __call__(self, sentences: Iterable[Sequence[str]]) -> Ragged:
         words, numbers = distinct_words(sentences)
         short = shortened(words)
-        kinds = self.affixes.encode(affixes(short)).values.reshape(KINDS, len(words))
-        by_word = Ragged.unchecked(kinds.T.ravel(), checks.read_only(KINDS * np.arange(len(words) + 1)))
+        kinds = np.array([self.affixes._ids_after(mark, kind) for mark, kind in affixes(short)])
+        by_word = batches.nest(kinds.T, 1)
         ids = self.words.ids(list(map(str.lower, words)))
         inputs = [ids, self.characters.encode_characters(short), by_word]
         inputs += [] if self.vectors is None else [self._pretrained(words)]

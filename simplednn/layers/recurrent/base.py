@@ -16,6 +16,7 @@ from ...passes import Pass, current_pass
 from ...simplemath import Ragged, SparseNDArray, batches, checks
 from ...simplemath.kernels.rows import all_finite, drop
 from ...simplemath.kernels.timeline import Timeline
+from ...simplemath.repeated import Repeated
 from ..base import Layer, backpropagate, derived
 from ..blueprint import rebuild, take_apart
 from ..boundary import InputError
@@ -77,6 +78,8 @@ class TimeLoop(Layer):
     def begin_forward(self, x: Ragged, timeline: Timeline) -> stepping.Begun:
         """`forward` in the timeline's direction. It hands out its loop, so that two layers' can run side by side."""
         run, cell, z, input_cache = current_pass(), self.cell, x.values, None
+        if type(z) is Repeated:
+            timeline, z = timeline._replace(table_rows=z.which), z.table
         if cell.input is not None:
             z, input_cache = cell.input.forward(z)
         elif isinstance(z, SparseNDArray):

@@ -12,7 +12,7 @@ from .stepping import together
 
 
 @until_edited
-def _are_time_loops(both: Any) -> bool:
+def are_time_loops(both: Any) -> bool:
     """A time loop can run either way by itself, and beside another with which it shares no weight."""
     layer, reverse = pair = both.layer, both.reverse
     plain = all(
@@ -26,7 +26,7 @@ def _are_time_loops(both: Any) -> bool:
 def forward(both: Any, x: Ragged) -> list[tuple[Ragged, Any]]:
     """The output and the cache of `both.layer` and of `both.reverse`."""
     layer, reverse = both.layer, both.reverse
-    if _are_time_loops(both) and layer.read(x) is x and reverse.read(x) is x:
+    if are_time_loops(both) and layer.read(x) is x and reverse.read(x) is x:
         ahead = Timeline.of(x.offsets)
         return together(layer.begin_forward(x, ahead), reverse.begin_forward(x, Timeline(ahead[0], ahead[1], True)))
     (a, ahead), (b, behind) = layer.forward(x), reverse.forward(x.reversed())

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from numpy import empty
 
 from ..checks import FLOAT32, FLOAT64
 from .host import JIT
 from .job import IDLE_ROWS
-from .launch import DONE, NO_MEMORY, UNFIT, fingerprint, launch
+from .launch import DONE, NO_MEMORY, fingerprint, launch
 from .pool import pool
 from .program import ALL_ROWS, LISTED_ROWS, Program
 from .symbols import Symbol
@@ -40,9 +41,9 @@ class Formula:
     """What `compiled` returns. `plain` is the function as it was written."""
 
     def __init__(self, plain: Callable[..., Any], rows: int, carried: int = 0) -> None:
-        self.plain, self.rows, self.carried = plain, rows, carried
+        self.plain, self.rows, self.carried, self._per_row = plain, rows, carried, rows + carried
         self._programs: dict[tuple, Program] = {}  # By shapes and by the settings' values,
-        self._recent: dict[int, tuple[Program, list[Any], bool]] = {}  # and, much faster, by `fingerprint`.
+        self._recent: dict[int, Program] = {}  # and, much faster, by `fingerprint`.
         functools.update_wrapper(self, plain)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -78,7 +79,7 @@ class Formula:
         self,
         arguments: tuple,
         mode: int,
-        work: int,
+        rows: int,
         indices: tuple = (),
         order: int = 0,
         queue: list[Any] | None = None,
@@ -86,39 +87,39 @@ class Formula:
     ) -> Any:
         """The formula's result, or NotImplemented where it is to run as plain numpy.
 
-        Given a queue, a call that is worth a thread is only added to it, and the result's arrays are not yet filled.
+        Given a queue, a call that is worth a thread only adds its words and what they point to, and the result's
+        arrays are not yet filled.
         """
-        if not (work and JIT):
+        if not (rows and JIT):
             return NotImplemented
-        mark = fingerprint(id(arguments), self.rows + self.carried, mode)
-        known = self._recent.get(mark)
-        if known is None:
+        mark = fingerprint(id(arguments), self._per_row, mode)
+        program = self._recent.get(mark)
+        if program is None:
             if any(getattr(value, "compiled", None) is False for value in arguments):
                 return NotImplemented
-            known = self._find(mark, arguments, mode)
-        program, status = known[0], UNFIT
-        board = pool.board_for((work + IDLE_ROWS) * program.cost)
-        if known[2]:
-            values, rows = arguments, len(arguments[0])
+            program = self._find(mark, arguments, mode)
+        if program is not None:
+            board = pool.board_for((rows + IDLE_ROWS) * program.cost) if rows > program.few_rows else 0
+            values, dtype = arguments, program.dtype
             for width in program.widths:
-                values += (np.empty((rows, width), program.dtype),)
+                values += (empty((rows, width), dtype),)
             values += program.others + indices
-            if queue is not None and board:
-                queue.append(((DONE, program.address, id(values), len(indices), order), program, values))
+            if board and queue is not None:
+                queue += (DONE, program.address, id(values), len(indices), order), (program, values)
                 return program.result(values)
             status = launch(program.address, id(values), board, len(indices), order, id(groups) if groups else 0)
             if status == DONE:
                 return program.result(values)
-        if status == NO_MEMORY:
-            raise MemoryError(f"no memory for the intermediate results of {work} rows")
+            if status == NO_MEMORY:
+                raise MemoryError(f"no memory for the intermediate results of {rows} rows")
         fitted = self._conform(arguments)
         if groups or all(map(operator.is_, fitted, arguments)):
             shapes = ", ".join(str(value.shape) for value in arguments if isinstance(value, np.ndarray))
             raise ValueError(f"arrays of shapes {shapes} do not fit together in their rows, dtypes or being writable")
-        return self.run(fitted, mode, work, indices, order)
+        return self.run(fitted, mode, rows, indices, order)
 
-    def _find(self, mark: int, arguments: tuple, mode: int) -> tuple[Program, list[Any], bool]:
-        """The program, the settings (kept so that their addresses stay theirs), and whether the types are as traced."""
+    def _find(self, mark: int, arguments: tuple, mode: int) -> Program | None:
+        """The program, or None if the arguments must first be converted to the types for which it was traced."""
         fitted = self._conform(arguments)
         if len(self._recent) >= _MOST_PROGRAMS:
             self._recent, self._programs = {}, {}
@@ -127,14 +128,14 @@ class Formula:
         if program is None:
             _keep_freed_memory()
             program = self._programs[key] = Program(self.plain, fitted, self.rows, self.carried, mode)
-        plain = all(type(new) is type(old) for new, old in zip(fitted, arguments, strict=True))
-        known = program, [value for value in arguments if type(value) is not np.ndarray], plain
-        if plain:
-            self._recent[mark] = known
-        return known
+        if not all(type(new) is type(old) for new, old in zip(fitted, arguments, strict=True)):
+            return None
+        program.settings[mark] = [value for value in arguments if type(value) is not np.ndarray]
+        self._recent[mark] = program
+        return program
 
     def _key(self, arguments: tuple) -> tuple:
-        key, per_row = [arguments[0].dtype], self.rows + self.carried
+        key, per_row = [arguments[0].dtype], self._per_row
         for value in arguments:
             if type(value) is np.ndarray:
                 key.append(value.shape[1:] if per_row > 0 else value.shape)
@@ -148,9 +149,9 @@ class Formula:
         dtype = FLOAT64 if arguments[0].dtype.kind == "f" and arguments[0].itemsize >= 8 else FLOAT32
         fitted: list[Any] = []
         for place, value in enumerate(arguments):
-            if place < self.rows + self.carried or isinstance(value, np.ndarray):
+            if place < self._per_row or isinstance(value, np.ndarray):
                 value = np.asarray(value)
-                if value.ndim not in ((2,) if place < self.rows + self.carried else (1, 2)) or not value.shape[-1]:
+                if value.ndim not in ((2,) if place < self._per_row else (1, 2)) or not value.shape[-1]:
                     raise ValueError(f"expected rows of at least one column, got an array of shape {value.shape}")
                 if value.dtype != dtype or value.strides[-1] != dtype.itemsize or not value.flags.aligned:
                     value = np.array(value, dtype, order="C")

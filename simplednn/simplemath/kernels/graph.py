@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 # Which row of a buffer belongs to the row being computed: the row of the same number, the row of its sequence, a row
-# of the running task's scratch space, or none (a weight).
-ROWS, CARRIED, SCRATCH, FIXED = range(4)
+# of the running task's scratch space, none (a weight), or the row of a table that a list of places names for it.
+ROWS, CARRIED, SCRATCH, FIXED, TABLE = range(5)
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ VECTOR = -1  # As a height.
 STRAIGHT, TRANSPOSED, PREPACKED = range(3)  # In the place of a loop's address: a product.
 
 # A job: these words, then the address and row stride of each buffer. COUNT rows or sequences are shared among TASKS.
-PROGRAM, HEIGHT, COUNT, INDEX, OFFSETS, ORDER, TASKS, CHUNK, PLACES = range(9)
+PROGRAM, HEIGHT, COUNT, INDEX, OFFSETS, TABLE_ROWS, ORDER, TASKS, CHUNK, PLACES = range(10)
 JOB_BYTES = 8 * (PLACES + 2 * MOST_BUFFERS)
 REVERSED, BACKWARD = 1, 2  # Bits of ORDER: sequences are read from their ends; the steps are undone, last one first.
 CHUNK_ROWS = 32 * TILE_ROWS  # Rows that go through the whole formula together.

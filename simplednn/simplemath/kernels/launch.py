@@ -7,7 +7,7 @@ anything runs: a formula cannot read or write outside its arguments.
 
 import numpy as np
 
-from .graph import CARRIED, ROWS, SCRATCH
+from .graph import CARRIED, ROWS, SCRATCH, TABLE
 from .jit import kernel, native
 from .job import (
     ARRAY,
@@ -32,6 +32,7 @@ from .job import (
     PROGRAM,
     ROWS_TASK,
     SIZE,
+    TABLE_ROWS,
     TASKS,
     TOTAL_TASK,
     VECTOR,
@@ -49,7 +50,7 @@ DONE, UNFIT, NO_MEMORY = range(3)
 CALL_WORDS = 5  # Of a call that waits for a thread: its status, program, arguments, number of indices and order.
 
 
-@kernel()
+@kernel(brief=True)
 def fingerprint(arguments: int, per_row: int, seed: int) -> int:
     """A hash of what decides a call's program: the arrays' dtypes and shapes but for rows, and which other objects."""
     place, digest = 0, seed
@@ -87,11 +88,13 @@ def _bind(job_address: int, group: int, arguments: int) -> int:
             if fields[-1] != (array_type() if source == ARRAY else float_type()):
                 return -1
             if source == ARRAY:
-                last, flags = 0 if height == VECTOR else 1, _ALIGNED | program[at + 5] * _WRITEABLE
+                last, flags = int((height != VECTOR) | (kind == TABLE)), _ALIGNED | program[at + 5] * _WRITEABLE
                 if (fields[1] & 0xFF != last + 1) | (fields[5] != program[DTYPE]) | (fields[6] & flags != flags):
                     return -1
                 shape, strides = words(fields[2]), words(fields[3])
-                if (shape[last] != width) | (width > 1) & (strides[last] != size) | (last > 0) & (shape[0] != height):
+                if (shape[last] != width) | (width > 1) & (strides[last] != size):
+                    return -1
+                if (last > 0) & (kind != TABLE) & (shape[0] != height):
                     return -1
                 address, stride = fields[0], strides[0] * last
         job[place], job[place + 1] = address, stride
@@ -103,8 +106,9 @@ def _bind(job_address: int, group: int, arguments: int) -> int:
 def _launch(address: int, arguments: int, board: int, n_indices: int, order: int, groups: int) -> int:
     """Run a program whose first argument is known to be a matrix with rows.
 
-    The arguments end in `n_indices` int64 arrays: the rows to visit, or else the ranking and offsets of sequences. If
-    `groups` is a tuple of tuples, the program runs once for each, whose items replace the first arguments.
+    The arguments end in `n_indices` int64 arrays: the rows to visit; or the ranking and offsets of sequences, and if
+    the first argument is a table, which of its rows each item is. If `groups` is a tuple of tuples, the program runs
+    once for each, whose items replace the first arguments.
     """
     job_address = stack(JOB_BYTES)
     job, program, items = words(job_address), words(address), words(arguments + 8 * _ITEMS)
@@ -112,10 +116,11 @@ def _launch(address: int, arguments: int, board: int, n_indices: int, order: int
     job[PROGRAM], job[ORDER] = address, order
     job[INDEX] = words(items[end])[_FIELDS] if n_indices > 0 else 0
     job[OFFSETS] = words(items[end + 1])[_FIELDS] if n_indices > 1 else 0
+    job[TABLE_ROWS] = words(items[end + 2])[_FIELDS] if n_indices > 2 else 0
     turn = 0
     while turn < (words(groups)[_FIELDS] if groups else 1):
         group = words(groups)[_ITEMS + turn] if groups else arguments
-        height = words(words(words(group)[_ITEMS])[_FIELDS + 2])[0]
+        height = words(words(items[end + 2] if n_indices > 2 else words(group)[_ITEMS])[_FIELDS + 2])[0]
         count = words(words(items[end])[_FIELDS + 2])[0] if n_indices else height
         work = program[COST] * (IDLE_ROWS + (count if n_indices == 1 else height))
         threads = words(board)[THREADS] if board and work > WORK_THAT_REPAYS_THREADS else 1

@@ -23,10 +23,10 @@ class Result(NamedTuple):
     how: str  # "set", or the reduction along the row: "sum" or "max".
 
 
-def fused_loop(size: int, terms: tuple[Term, ...], results: tuple[Result, ...], indexed: tuple[int, ...]) -> int:
+def fused_loop(size: int, terms: tuple[Term, ...], results: tuple[Result, ...], indexed: dict[int, int]) -> int:
     """The address of `function(operands, rows, width, index)`; `operands` points to (address, row stride) pairs.
 
-    The `indexed` operands use the rows that `index` lists, and the others their first rows.
+    The `indexed` operands use the rows that `index` lists from the given place on, and the others their first rows.
     Scalars are doubles, and so is arithmetic among them. An element's loads all precede its stores.
     """
     return assemble(_fused, 4, size, terms, results, indexed)
@@ -75,8 +75,9 @@ def _fused(
     fixed = {index: b.fptrunc(_first(b, vector), single.scalar) for index, vector in scalars.items()}
 
     def addresses(i: Any) -> dict[int, Any]:
-        chosen = b.load(b.gep(b.inttoptr(listed, I64.as_pointer()), [i])) if indexed else None
-        return {n: b.add(starts[n], b.mul(chosen if n in indexed else i, strides[n])) for n in moving}
+        index = b.inttoptr(listed, I64.as_pointer())
+        chosen = {n: b.load(b.gep(index, [b.add(i, I64(place))])) for n, place in indexed.items()}
+        return {n: b.add(starts[n], b.mul(chosen.get(n, i), strides[n])) for n in moving}
 
     def row(i: Any) -> None:
         at, later = addresses(i), b.add(i, I64(_ROWS_AHEAD))

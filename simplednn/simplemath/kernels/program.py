@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from . import job, tasks
-from .graph import CARRIED, FIXED, ROWS, Buffer, Graph, Node, Product
+from .graph import CARRIED, FIXED, ROWS, TABLE, Buffer, Graph, Node, Product
 from .loops import fused_loop
 from .schedule import Loop, schedule
 from .symbols import WHAT_IS_ALLOWED, Matrix, Symbol, UnsupportedError
 from .tiles import PANEL_BYTES, tile_table
 
-ALL_ROWS, LISTED_ROWS, FEW_STEPS, MANY_STEPS = range(4)  # The ways to run a formula.
+ALL_ROWS, LISTED_ROWS, FEW_STEPS, MANY_STEPS, STEPS_ON_TABLE = range(5)  # The ways to run a formula.
 
 _TERM_COST = 2  # An element-wise operation takes about as long as so many multiplications inside a product.
 _SLOW_FUNCTIONS = {"exp", "expm1", "tanh", "log", "log1p", "sqrt", "divide"}
@@ -31,6 +31,8 @@ def _stand_in(graph: Graph, value: Any, place: int, kind: int) -> Any:
     if kind == FIXED and value.ndim == 2:
         return Matrix(graph, Buffer(FIXED, value.shape[1], value.shape[0], place))
     buffer = Buffer(kind, value.shape[-1], argument=place)
+    if kind == TABLE:  # As a value rather than as memory, so that it is neither written nor returned.
+        return Symbol(graph, graph.apply("widen", graph.load(buffer)))
     return Symbol(graph, graph.load(buffer), buffer)
 
 
@@ -43,6 +45,8 @@ class Program:
         others: what the formula returned besides arrays, which the caller appends after them.
         result: picks the formula's result out of all those.
         cost: of one row, in multiplications.
+        few_rows: up to so many are not worth threads.
+        settings: the objects whose addresses went into a `fingerprint` of its calls, kept so that those stay theirs.
     """
 
     def __init__(
@@ -51,6 +55,7 @@ class Program:
         self.dtype = arguments[0].dtype
         self.widths: list[int] = []
         self.cost = 0
+        self.settings: dict[int, list[Any]] = {}
         self._graph = graph = Graph(self.dtype, indexed=mode != ALL_ROWS)
         self._buffers: dict[Buffer, int] = {}
         self._constants: list[np.ndarray] = []
@@ -58,6 +63,7 @@ class Program:
         self._packs: list[int] = []
 
         kinds = [ROWS] * rows + [CARRIED] * carried + [FIXED] * (len(arguments) - rows - carried)
+        kinds[0] = TABLE if mode == STEPS_ON_TABLE else ROWS
         try:
             result = formula(*[_stand_in(graph, value, place, kinds[place]) for place, value in enumerate(arguments)])
         except TypeError as error:
@@ -70,17 +76,17 @@ class Program:
         ]
         self.others = tuple([value for value in returned if not isinstance(value, Symbol)])
         spare = itertools.count(len(arguments) + len(self.widths))
-        places = [node.buffer.argument if node and node.buffer else next(spare) for node in outputs]
-        self.result: Any = operator.itemgetter(*places)
-        if isinstance(result, tuple) and len(places) == 1:
-            self.result = lambda values: (values[places[0]],)
+        places: Any = [node.buffer.argument if node and node.buffer else next(spare) for node in outputs]
+        single = isinstance(result, tuple) and len(places) == 1
+        self.result: Any = operator.itemgetter(*([slice(places[0], places[0] + 1)] if single else places))
         for total in graph.totals:
             total.left, total.right = total.left and graph.for_all_rows(total.left), graph.for_all_rows(total.right)
         wanted = [node for node in [*outputs, *[n for t in graph.totals for n in (t.left, t.right)]] if node]
         steps = schedule(graph, wanted)
         self._multiplies = any(isinstance(step, Product) for step in steps)
-        body = [word for step in steps for word in self._instruction(step, pack=mode == MANY_STEPS)]
+        body = [word for step in steps for word in self._instruction(step, pack=mode >= MANY_STEPS)]
         self._link(body, self._totals(), tasks.rows_task if mode < FEW_STEPS else tasks.time_task)
+        self.few_rows = job.WORK_THAT_REPAYS_THREADS // max(self.cost, 1) - job.IDLE_ROWS
 
     def _output(self, node: Node, n_arguments: int) -> Node:
         if node.buffer and node.width != node.buffer.width:
@@ -117,8 +123,10 @@ class Program:
         if isinstance(step, Loop):
             slow = sum(term.function in _SLOW_FUNCTIONS for term in step.terms)
             self.cost += step.width * (len(step.terms) + len(step.results) + 10 * slow) * _TERM_COST
-            by_row = [i for i, node in enumerate(step.operands) if node.buffer and node.buffer.kind == ROWS]
-            function = fused_loop(size, step.terms, step.results, tuple(by_row if self._graph.indexed else ()))
+            lists = {ROWS: 0, TABLE: job.CHUNK_ROWS} if self._graph.indexed else {}
+            kinds = {i: node.buffer.kind for i, node in enumerate(step.operands) if node.buffer}
+            indexed = {i: lists[kind] for i, kind in kinds.items() if kind in lists}
+            function = fused_loop(size, step.terms, step.results, indexed)
             return [function, step.width, 0, len(step.operands), *[w for n in step.operands for w in self._operand(n)]]
         depth, width, matrix = step.left.width, step.target.width, self._buffer(step.matrix)
         self.cost += depth * width

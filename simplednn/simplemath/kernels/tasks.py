@@ -1,6 +1,6 @@
 """One thread's share of a job: of its rows, of its sequences, of the packing before them or the totals after them."""
 
-from .graph import CARRIED, FIXED, ROWS
+from .graph import CARRIED, ROWS, SCRATCH
 from .jit import native
 from .job import (
     BACKWARD,
@@ -23,6 +23,7 @@ from .job import (
     REVERSED,
     SIZE,
     STRAIGHT,
+    TABLE_ROWS,
     TASKS,
     TILES,
     TOTALS,
@@ -32,7 +33,7 @@ from .pointers import call, stack, words
 from .product import PACKED, PACKED_FROM_RIGHT, product
 from .tiles import PACK, PACK_TRANSPOSED, PANEL_BYTES, TILE_ROWS
 
-_INDEX_BYTES = 8 * CHUNK_ROWS
+_INDEX_BYTES = 2 * 8 * CHUNK_ROWS  # The rows of a step, and then their rows in the table if there is one.
 
 
 @native
@@ -50,7 +51,7 @@ def _run_body(job_address: int, task: int, row: int, index: int, sequence: int, 
         while i < n:
             buffer = program[at + i]
             kind, stride = program[HEADER_WORDS + BUFFER_WORDS * buffer], job[PLACES + 2 * buffer + 1]
-            first = row if kind == ROWS else sequence if kind == CARRIED else task * job[CHUNK] if kind != FIXED else 0
+            first = task * job[CHUNK] if kind == SCRATCH else row if kind == ROWS else sequence * (kind == CARRIED)
             operands[i], operands[i + 1] = job[PLACES + 2 * buffer] + program[at + i + 1] + first * stride, stride
             i += 2
         at += n
@@ -102,6 +103,8 @@ def time_task(job_address: int, task: int) -> int:
                 if start + t >= stop:
                     break
                 rows[running] = stop - 1 - t if job[ORDER] & REVERSED else start + t
+                if job[TABLE_ROWS]:
+                    rows[CHUNK_ROWS + running] = words(job[TABLE_ROWS])[rows[running]]
                 running += 1
             _run_body(job_address, task, 0, rows_address, first, running, PACKED_FROM_RIGHT if done & 1 else PACKED)
             done += 1

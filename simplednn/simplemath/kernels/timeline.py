@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import checks
 from .compiled import Formula
 from .job import BACKWARD, REVERSED
 from .launch import CALL_WORDS, DONE, launch_task, launch_together
 from .pool import pool
-from .program import FEW_STEPS, MANY_STEPS
+from .program import FEW_STEPS, MANY_STEPS, STEPS_ON_TABLE
 
 _STEPS_THAT_REPAY_PACKING = 3
 _ONLY_ONE = np.zeros(1, np.int64)
@@ -22,13 +23,14 @@ class Timeline(NamedTuple):
 
     ranking: np.ndarray  # The sequences, longest first.
     offsets: np.ndarray
-    reverse: bool  # Whether each is read from its end.
+    reverse: bool = False  # Whether each is read from its end.
+    table_rows: Any = None  # If the formula's first argument is a table: which of its rows each item is.
 
     @classmethod
     def of(cls, offsets: np.ndarray) -> Timeline:
         """For the offsets of a `Ragged`, which are known to be sound."""
         ranking = _ONLY_ONE if len(offsets) == 2 else (offsets[:-1] - offsets[1:]).argsort(kind="stable")
-        return cls(ranking, offsets, False)
+        return cls(ranking, offsets)
 
     def steps(self) -> list[np.ndarray]:
         """The rows of each step; one empty step if there are none."""
@@ -45,14 +47,21 @@ def through_time(formula: Formula, timeline: Timeline, backward: bool, arguments
 
     The carried arguments have a row for each sequence, in the order of the timeline's ranking.
     """
-    ranking, offsets, reverse = timeline
-    rows = len(arguments[0])
+    ranking, offsets, reverse, table_rows = timeline
+    indices: tuple = ranking, offsets
+    if table_rows is None:
+        rows = len(arguments[0])
+        mode = MANY_STEPS if rows > _STEPS_THAT_REPAY_PACKING * len(ranking) else FEW_STEPS
+    else:
+        table_rows = checks.indices("rows of the table", table_rows, len(arguments[0])).flatten()
+        rows, indices, mode = len(table_rows), (ranking, offsets, table_rows), STEPS_ON_TABLE
     if rows != offsets.item(-1):
         raise ValueError(f"expected {offsets[-1]} rows, got {rows}")
-    mode = MANY_STEPS if rows > _STEPS_THAT_REPAY_PACKING * len(ranking) else FEW_STEPS
-    result = formula.run(arguments, mode, rows, (ranking, offsets), REVERSED * reverse + BACKWARD * backward, queue)
+    result = formula.run(arguments, mode, rows, indices, REVERSED * reverse + BACKWARD * backward, queue)
     if result is not NotImplemented:
         return result
+    if table_rows is not None:
+        arguments = arguments[0][table_rows], *arguments[1:]
     steps, results, fixed = timeline.steps()[:: -1 if backward else 1], [], formula.rows + formula.carried
     for index in steps:
         now = [array[index] for array in arguments[: formula.rows]]
@@ -69,12 +78,12 @@ def side_by_side(loops: Sequence[Loop]) -> list[Any]:
     queue: list[Any] = []
     queued: list[int] = []
     results = []
-    for place, loop in enumerate(loops):
+    for loop in loops:
         results.append(through_time(*loop, queue))
-        if len(queue) > len(queued):
-            queued.append(place)
+        if len(queue) > 2 * len(queued):
+            queued.append(len(results) - 1)
     if queue:
-        calls = np.array([word for words, *_ in queue for word in words], np.int64)
+        calls = np.array(sum(queue[::2], ()), np.int64)
         if launch_together(calls, pool.start(), launch_task.address) != DONE:
             for place, status in zip(queued, calls[::CALL_WORDS], strict=True):
                 if status != DONE:  # Nothing was run: alone, it will convert its arguments or say what is wrong.
