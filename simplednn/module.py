@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .edits import note_edit, until_edited
-from .parameter import Parameter
+from .parameter import Parameter, all_frozen, zero_grads
 from .saveable import Saveable
 from .simplemath import checks
 
 _PLAIN = frozenset({int, float, bool, str, type(None)})
-_FROZEN = operator.attrgetter("frozen")
 
 
 class Module(Saveable):
@@ -85,11 +84,10 @@ class Module(Saveable):
 
     @property
     def trainable(self) -> bool:
-        return not all(map(_FROZEN, self._contents().parameters.values()))
+        return not all_frozen(self._contents().parameters.values())
 
     def zero_grad(self) -> None:
-        for parameter in self.parameters().values():
-            parameter.zero_grad()
+        zero_grads(self.parameters().values())
 
     def astype(self, dtype: DTypeLike) -> Self:
         """A copy in another precision."""

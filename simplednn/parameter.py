@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .simplemath.kernels.rows import add_to_rows, distinct
 
 Initializer = Callable[[tuple[int, ...], "np.random.Generator"], np.ndarray]
 _BLOCK = 256
+_FROZEN = operator.attrgetter("frozen")
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -72,14 +74,11 @@ class Parameter(Saveable):
         parameter.initializer = initializer
         return parameter
 
-    @property
-    def value(self) -> np.ndarray:
-        """Assigning copies into it, so its shape and dtype never change."""
-        return self._value
-
-    @value.setter
-    def value(self, new: ArrayLike) -> None:
-        self._assign(self._value, new)
+    value: Any = property(
+        operator.attrgetter("_value"),
+        lambda self, new: self._assign(self._value, new),
+        doc="Assigning copies into it, so its shape and dtype never change.",
+    )
 
     @property
     def grad(self) -> np.ndarray:
@@ -129,14 +128,10 @@ class Parameter(Saveable):
         self._rows, self._whole = (distinct(self._rows),), False
         return self._gradient(), self._rows[0]
 
-    def mark_applied(self) -> None:
-        """Called by an optimizer that has set the pending gradient to zero."""
-        self._whole, self._rows = False, ()
-
     def zero_grad(self) -> None:
-        if (self._whole or self._rows) and (pending := self.pending()):
+        if pending := self.pending():
             pending[0][... if pending[1] is None else pending[1]] = 0
-            self.mark_applied()
+            mark_applied([self])
 
     def convert(self, dtype: DTypeLike) -> None:
         """Change precision in place. The gradient is dropped."""
@@ -154,3 +149,45 @@ class Parameter(Saveable):
 
     def __repr__(self) -> str:
         return f"Parameter(shape={self.shape}, dtype={self._value.dtype}{', frozen' if self.frozen else ''})"
+
+
+# For all parameters of a model at once, since a call for each would be a good part of a small step.
+
+
+def all_frozen(parameters: Iterable[Parameter]) -> bool:
+    return all(map(_FROZEN, parameters))
+
+
+def grads_of(parameters: Iterable[Parameter]) -> list[np.ndarray]:
+    """The `grad` of each."""
+    grads = []
+    for parameter in parameters:
+        parameter._whole = True
+        grads.append(parameter.grad if parameter._grad is None else parameter._grad)
+    return grads
+
+
+def sort_pending(parameters: Iterable[Parameter]) -> tuple[dict[Parameter, Any], dict[Parameter, Any], list[Parameter]]:
+    """What is `pending`: whole gradients, gradients with the rows to apply, and the frozen parameters that have one."""
+    whole, by_rows, frozen = {}, {}, []
+    for parameter in parameters:
+        if parameter._whole or parameter._rows:
+            if parameter.frozen:
+                frozen.append(parameter)
+            elif parameter._rows:
+                by_rows[parameter] = parameter.pending()
+            else:
+                whole[parameter] = parameter._grad
+    return whole, by_rows, frozen
+
+
+def mark_applied(parameters: Iterable[Parameter]) -> None:
+    """Note that their pending gradients have been set to zero."""
+    for parameter in parameters:
+        parameter._whole, parameter._rows = False, ()
+
+
+def zero_grads(parameters: Iterable[Parameter]) -> None:
+    for parameter in parameters:
+        if parameter._whole or parameter._rows:
+            parameter.zero_grad()

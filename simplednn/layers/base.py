@@ -198,16 +198,20 @@ def _is_flat_tuple(x: Any, length: int) -> bool:
 
 def _kind(x: Any) -> tuple | None:
     """All that `read` looks at in dense rows, or in a tuple of them in the same sequences. None for other inputs."""
-    if type(x) is tuple:
-        kinds = tuple(map(_kind, x))
-        if None in kinds or tuple in map(type, x):
-            return None
-        spans = {(len(one), 0) if type(one) is np.ndarray else (type(one.values), id(one.offsets)) for one in x}
-        return kinds if len(spans) == 1 and next(iter(spans))[0] is not Ragged else None
-    rows = x
-    while type(rows) is Ragged:
-        rows = rows.values
-    return (rows.dtype, rows.shape[1:], rows is x) if type(rows) is np.ndarray and rows.size and rows.ndim else None
+    rows = x.values if type(x) is Ragged else x
+    if type(rows) is np.ndarray:
+        return (rows.dtype, rows.shape[1], rows is x) if rows.ndim == 2 and rows.size else None
+    if type(x) is not tuple:
+        return _kind(rows) if type(rows) is Ragged else None
+    spans = set()
+    for one in x:
+        spans.add(len(one) if type(one) is np.ndarray and one.ndim else _sequences_of(one))
+    kinds = tuple(map(_kind, x))
+    return kinds if len(spans) == 1 and None not in spans and None not in kinds else None
+
+
+def _sequences_of(x: Any) -> tuple[int] | None:
+    return (id(x.offsets),) if type(x) is Ragged and type(x.values) is not Ragged else None
 
 
 @until_edited

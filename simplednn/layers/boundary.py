@@ -9,11 +9,12 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..passes import Pass, active
+from ..passes import Pass, active, current_pass
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
 from ..simplemath.kernels.rows import all_finite
@@ -57,11 +58,13 @@ def read_gradient(dy: Any, y: Batch) -> Batch:
         if type(dy) is not tuple or len(dy) != len(y):
             raise ValueError(f"expected a tuple of {len(y)} gradients, got {batches.describe(dy)}")
         return tuple(map(read_gradient, dy, y))
-    dy = batches.nest(dy, batches.depth_of(y))
+    rows, given = y, (dy := batches.nest(dy, batches.depth_of(y)))
+    while type(rows) is Ragged is type(given) and rows.offsets is given.offsets:
+        rows, given = rows.values, given.values
+    if type(given) is np.ndarray is type(rows) and given.shape == rows.shape and given.dtype is rows.dtype:
+        return dy
     require_same_lengths(y, dy, "the output", "its gradient")
     rows, given = rows_of(y), rows_of(dy)
-    if type(given) is np.ndarray and given.shape == rows.shape and given.dtype is rows.dtype:
-        return dy
     if len(rows) and given.shape != rows.shape:
         raise ValueError(f"expected a gradient with the output's rows, {rows.shape}, got {given.shape}")
     return batches.like(y, np.asarray(checks.numbers("the gradient", given), rows.dtype).reshape(rows.shape))
@@ -91,7 +94,7 @@ def run_forward(layer: Any, forward: Any, x: Any, training: bool, state: Sequenc
     return batches.in_form(y, form), run.finish(), Call(layer, cache, batch, y, form, run)
 
 
-def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Sequence[Any] | None) -> tuple[Any, Any]:
+def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Any, need_dx: bool = True) -> tuple[Any, Any]:
     if type(call) is not Call or call._layer is not layer:
         raise InputError(f"{layer!r}: expected the cache that this layer's forward returned, got {call!r:.80}")
     try:
@@ -102,7 +105,7 @@ def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Sequenc
     except ValueError as error:
         raise named(layer, error) from None
     run = Pass(True, (), d_state)
-    dx = run.run(backward, call.cache, dy)
+    dx = run.run(backward if need_dx else functools.partial(backward, need_dx=False), call.cache, dy)
     return batches.in_form(dx, call._form), run.finish()
 
 
@@ -121,29 +124,34 @@ def _peel(x: Batch) -> tuple[Ragged, Batch]:
 
 def _around_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(forward)
+    @_apart
     def checked(self: Any, x: Any) -> tuple[Any, Any]:
-        run = active.get()
-        if run is None:
-            return run_forward(self, functools.partial(checked, self), x, True, None)[::2]
+        if active.get() is None:
+            return run_forward(self, MethodType(forward if self.delegates else unwrapping, self), x, True, None)[::2]
         if self.delegates:
             return forward(self, x)
         try:
             x = self.read(x)
-            takes = "rows" if type(x) is np.ndarray else self.takes
-            if takes == "sequences" and run.state is not None and not self.streams:
-                raise ValueError("it needs whole sequences, so it cannot continue from a state")
         except ValueError as error:
             raise named(self, error) from None
+        return forward(self, x) if type(x) is np.ndarray else unwrapping(self, x)
+
+    @_apart
+    def unwrapping(self: Any, x: Batch) -> tuple[Any, Any]:
+        takes = self.takes
         if takes == "rows" and type(x) is not np.ndarray:
             y, cache = forward(self, rows_of(x))
             try:
                 return batches.like(x, y), cache
             except ValueError as error:
                 raise InputError(f'{self!r}: {error}; a layer that joins rows sets takes = "sequences"') from None
-        if takes == "sequences" and (x.depth if type(x) is Ragged else max(m.depth for m in batches.members(x))) > 1:
-            outer, inner = _peel(x)
-            y, cache = forward(self, inner)
-            return outer.with_rows(y), Nested(cache, outer)
+        if takes == "sequences" and type(x) is not np.ndarray:
+            if not self.streams and current_pass().state is not None:
+                raise InputError(f"{self!r}: it needs whole sequences, so it cannot continue from a state")
+            if type(x.values) is Ragged if type(x) is Ragged else max(m.depth for m in batches.members(x)) > 1:
+                outer, inner = _peel(x)
+                y, cache = forward(self, inner)
+                return outer.with_rows(y), Nested(cache, outer)
         return forward(self, x)
 
     return checked
@@ -153,19 +161,27 @@ def _around_backward(backward: Callable[..., Any]) -> Callable[..., Any]:
     can_skip = "need_dx" in inspect.signature(backward).parameters
 
     @functools.wraps(backward)
+    @_apart
     def checked(self: Any, cache: Any, dy: Any, need_dx: bool = True) -> Any:
         if type(cache) is Call or active.get() is None:
-            return run_backward(self, functools.partial(checked, self, need_dx=need_dx), cache, dy, None)[0]
-        options = {"need_dx": False} if can_skip and not need_dx else {}
+            return run_backward(self, MethodType(checked, self), cache, dy, None, need_dx)[0]
+        outer = None
         if type(cache) is Nested:
-            for _ in range(cache.outer.depth):
+            cache, outer = cache
+            for _ in range(outer.depth):
                 dy = dy.values
-            return batches.like(cache.outer, backward(self, cache.cache, dy, **options))
-        if type(dy) is not np.ndarray and self.takes == "rows":
-            return batches.like(dy, backward(self, cache, rows_of(dy), **options))
-        return backward(self, cache, dy, **options)
+        elif type(dy) is not np.ndarray and self.takes == "rows":
+            outer, dy = dy, rows_of(dy)
+        dx = backward(self, cache, dy) if need_dx or not can_skip else backward(self, cache, dy, need_dx=False)
+        return dx if outer is None else batches.like(outer, dx)
 
     return checked
+
+
+def _apart(function: Any) -> Any:
+    """Give a closure code of its own. Python tunes code to the class that it meets, and starts over at each other."""
+    function.__code__ = function.__code__.replace()
+    return function
 
 
 def install(layer_class: type) -> None:

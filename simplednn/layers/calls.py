@@ -39,7 +39,7 @@ class Call:
         then, now = self._contents, self._layer._contents()
         if now is not then and (now.parameters != then.parameters or now.modules != then.modules):
             raise ValueError("a layer or a parameter inside it was replaced between forward and backward")
-        if type(self._x) is not np.ndarray:
+        if type(self._form) is not tuple:  # The offsets that were made for an array are out of the user's reach.
             require_sound(self._x)
         if _checksum(self._x) != self._checksums[0]:
             raise ValueError("the input was changed in place between forward and backward; give forward a copy")
@@ -48,10 +48,9 @@ class Call:
 
 
 def _checksum(batch: Batch) -> Any:
-    while type(batch) is Ragged:
-        batch = batch.values
-    if type(batch) is not np.ndarray:
-        if isinstance(batch, SparseNDArray):
-            return _checksum(batch.columns), _checksum(batch.data)
-        return list(map(_checksum, batch)) if type(batch) is tuple else None
-    return batch.shape, checksum(batch)
+    rows = batch.values if type(batch) is Ragged else batch
+    if type(rows) is np.ndarray:
+        return rows.shape, checksum(rows)
+    if isinstance(rows, SparseNDArray):
+        return _checksum(rows.columns), _checksum(rows.data)
+    return list(map(_checksum, rows)) if type(rows) is tuple else _checksum(rows) if type(rows) is Ragged else None

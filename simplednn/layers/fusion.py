@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..parameter import grads_of
 from ..simplemath import Ragged
 from ..simplemath.kernels.compiled import Formula
 from .blueprint import Blueprint, rebuild, take_apart
@@ -47,7 +48,7 @@ class Chain:
         return y, FusedCache(self, results[1], results[2:]) if training else None
 
     def backward(self, cache: FusedCache, dy: Any, need_dx: bool) -> Any:
-        rows, grads = dy.rows if type(dy) is Ragged else dy, [parameter.grad for parameter in self.parameters]
+        rows, grads = dy.rows if type(dy) is Ragged else dy, grads_of(self.parameters)
         formula = _backward(len(cache.fields))
         dx = formula(*cache.fields, rows, self.blueprints, cache.kinds, need_dx, *self.weights, *grads)
         return dx if rows is dy or dx is None else dy.with_rows(dx)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..parameter import Parameter, aligned_zeros
+from ..parameter import Parameter, aligned_zeros, mark_applied, sort_pending
 from ..saveable import Saveable, known_as
 from ..simplemath import checks, compiled
 from ..simplemath.kernels.rows import sum_of_squares
@@ -77,7 +77,8 @@ class Optimizer(Saveable):
             schedule.check(self.learning_rate)
         self.schedule, self.averaging = schedule, averaging
         self.clip_norm, self.norm_type = _limit("clip_norm", clip_norm), float(norm_type)
-        self.clip_value, self.max_norm = _limit("clip_value", clip_value), _limit("max_norm", max_norm)
+        self.clip_value: Any = _limit("clip_value", clip_value)
+        self.max_norm = _limit("max_norm", max_norm)
         self.weight_decay, self.l1 = checks.non_negative("weight_decay", weight_decay), checks.non_negative("l1", l1)
         self.steps = self.epochs = 0
         self.state: dict[Parameter, Sequence[np.ndarray]] = {}
@@ -112,16 +113,7 @@ class Optimizer(Saveable):
             NonFiniteError: if a gradient is NaN or overflows. Weights, state and gradients are then as they were.
         """
         named = parameters if isinstance(parameters, (dict, Mapping)) else dict(enumerate(parameters))
-        updates, whole, by_rows, frozen = {}, {}, {}, []
-        for parameter in named.values():
-            if parameter.frozen:
-                frozen.append(parameter)
-            elif pending := parameter.pending():
-                grad, rows = updates[parameter] = pending
-                if rows is None:
-                    whole[parameter] = grad
-                else:
-                    by_rows[parameter] = grad, rows
+        whole, by_rows, frozen = sort_pending(named.values())
         blocks, key = self._blocks, [*whole.values(), *map(self.state.get, whole)]
         if blocks is None or len(key) != len(blocks.key) or not all(map(operator.is_, key, blocks.key)):
             blocks = Blocks(list(whole.values()))
@@ -129,29 +121,32 @@ class Optimizer(Saveable):
         for grad, rows in by_rows.values():
             squares += sum_of_squares(grad, rows)
         if not math.isfinite(squares):
+            updates = _together(whole, by_rows)
             name = next((name for name, p in named.items() if p in updates and overflows(*updates[p])), "the model")
             raise NonFiniteError(f"the gradient of {name} is NaN or too large; try a lower learning rate")
-        norm = abs(scale) * (math.sqrt(squares) if self.norm_type == 2 else p_norm(updates.values(), self.norm_type))
+        norm = math.sqrt(squares) if self.norm_type == 2 else p_norm(_together(whole, by_rows).values(), self.norm_type)
+        norm *= abs(scale)
         if self.clip_norm and norm > self.clip_norm:
             scale *= self.clip_norm / norm
 
         update, settings = self._formula(float(scale))
         if not math.isfinite(sum(settings)):
             raise NonFiniteError(f"expected {self!r}'s settings and the scale to be finite, got {settings}")
-        states = [self._state_of(parameter) for parameter in by_rows]
+        for parameter in by_rows:
+            self._state_of(parameter)
         if blocks is not self._blocks:
             blocks.updated = [(p.value, grad, *self._state_of(p)) for p, grad in whole.items()]
             self._blocks, blocks.key = blocks, [*whole.values(), *map(self.state.get, whole)]
         if self.averaging:
-            self.averaging.before_step(updates)
+            self.averaging.before_step(_together(whole, by_rows))
         for groups in blocks.groups:
-            update.each(groups, *settings)
-        for (parameter, (grad, rows)), state in zip(by_rows.items(), states, strict=True):
-            update.at(rows, parameter.value, grad, *state, *settings)
-        for parameter in updates:
-            if self.max_norm:
-                limit_norms(parameter.value, updates[parameter][1], float(self.max_norm))
-            parameter.mark_applied()
+            update.each(groups, settings)
+        for parameter, (grad, rows) in by_rows.items():
+            update.at(rows, parameter.value, grad, *self.state[parameter], *settings)
+        if self.max_norm:
+            for parameter, (_, rows) in _together(whole, by_rows).items():
+                limit_norms(parameter.value, rows, float(self.max_norm))
+        mark_applied(whole | by_rows)
         for parameter in frozen:
             parameter.zero_grad()
         self.steps += 1
@@ -161,14 +156,13 @@ class Optimizer(Saveable):
         """This step's update and its settings. An option that is off is not in the compiled code."""
         rate = self.current_rate
         settings = scale, *self.settings(rate, self.steps + 1)
-        if self.clip_value:
+        if clips := bool(self.clip_value):
             settings += (float(self.clip_value),)
-        if self.weight_decay:
+        if decays := bool(self.weight_decay):
             settings += (1 - rate * self.weight_decay,)
-        if self.l1:
+        if shrinks := bool(self.l1):
             settings += (rate * self.l1,)
-        options = bool(self.clip_value), bool(self.weight_decay), bool(self.l1)
-        return _fuse(type(self).rule, self.n_states, *options), settings
+        return _fuse(type(self).rule, self.n_states, clips, decays, shrinks), settings
 
     def _state_of(self, parameter: Parameter) -> Sequence[np.ndarray]:
         """Zeros at first. A state that was loaded or set from outside is copied into arrays like the parameter's."""
@@ -188,6 +182,11 @@ class Optimizer(Saveable):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _own={}, _blocks=None)
+
+
+def _together(whole: dict[Parameter, np.ndarray], by_rows: dict[Parameter, Any]) -> dict[Parameter, Any]:
+    """Each gradient and the rows of it to apply, or None for all."""
+    return {parameter: (grad, None) for parameter, grad in whole.items()} | by_rows
 
 
 def _limit(name: str, value: float | None) -> float | None:

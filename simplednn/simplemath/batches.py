@@ -38,20 +38,21 @@ def nesting(value: Any) -> tuple[int, bool]:
 
 def nest(value: Any, depth: int) -> Batch:
     """Rows under `depth` levels of sequences."""
-    if type(value) is Ragged:
+    if type(value) is np.ndarray:
+        if value.dtype.kind != "O" and value.ndim > depth:
+            if not depth:
+                return value
+            count, length = value.shape[:2]
+            joined = value.reshape((count * length,) + value.shape[2:])
+            return Ragged.unchecked(nest(joined, depth - 1) if depth > 1 else joined, offsets.regular(count, length))
+    elif type(value) is Ragged:
         require_sound(value)
         return value if value.depth >= depth else value.with_rows(nest(value.rows, depth - value.depth))
-    if type(value) is not np.ndarray and type(value) is not list:
+    elif type(value) is not list:
         if is_sparse(value):
             return value if isinstance(value, SparseNDArray) else SparseNDArray.from_scipy(value)
         if not isinstance(value, Sequence):
-            value = checks.as_array(value)
-    if type(value) is np.ndarray and value.dtype.kind != "O" and value.ndim > depth:
-        if not depth:
-            return value
-        count, length, *rest = value.shape
-        joined = value.reshape(count * length, *rest)
-        return Ragged.unchecked(nest(joined, depth - 1) if depth > 1 else joined, offsets.regular(count, length))
+            return nest(checks.as_array(value), depth)
     return Ragged.from_list(value, depth) if depth else Ragged.from_list([value]).rows
 
 
@@ -81,12 +82,12 @@ def as_batch(value: Any, item_axes: int) -> Batch:
 
 
 def form_of(value: Any) -> Form:
+    if type(value) is np.ndarray:
+        return list if value.dtype.kind == "O" else value.shape
     if type(value) is Ragged:
         return None
     if type(value) is tuple:
         return [form_of(member) for member in value]
-    if type(value) is np.ndarray:
-        return list if value.dtype.kind == "O" else value.shape
     if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
         return list
     return np.shape(value)
@@ -94,23 +95,24 @@ def form_of(value: Any) -> Form:
 
 def in_form(batch: Batch, form: Form) -> Any:
     """The batch as the user's `form` would hold it. Rows are always an array."""
-    if type(batch) is np.ndarray:
-        return batch
-    if type(batch) is tuple:
+    if type(batch) is not Ragged:
+        if type(batch) is not tuple:
+            return batch
         forms = form if type(form) is list and len(form) == len(batch) else [form] * len(batch)
         return tuple(map(in_form, batch, forms))
     while type(form) is list:
         form = form[0]
-    if form is None or type(batch) is not Ragged:
+    if form is None:
         return batch
     inner: Any = batch
-    axes = 1  # Does each level still have the length of an axis of the user's array?
-    while form is not list and type(inner) is Ragged and axes < len(form):
-        regular = offsets.regular(len(inner.offsets) - 1, form[axes])
-        if inner.offsets is not regular and not np.array_equal(inner.offsets, regular):
+    axes = 1
+    for length in () if form is list else form[1:]:  # Does each level still have the length of the array's axis?
+        found, inner, axes = inner.offsets, inner.values, axes + 1
+        if found is not (regular := offsets.regular(len(found) - 1, length)) and not np.array_equal(found, regular):
             break
-        inner, axes = inner.values, axes + 1
-    return batch.tolist() if type(inner) is Ragged else inner.reshape(form[:axes] + inner.shape[1:])
+        if type(inner) is not Ragged:
+            return inner.reshape(form[:axes] + inner.shape[1:])
+    return batch.tolist()
 
 
 def members(batch: Batch) -> list[Any]:

@@ -20,6 +20,7 @@ from ..layers.boundary import require_whole_state
 from ..layers.inference import may_split
 from ..losses import Loss, LossValue
 from ..optimizers import NonFiniteError, Optimizer
+from ..parameter import all_frozen, zero_grads
 from ..passes import Pass
 from ..saveable import Saveable
 from ..simplemath import batches, checks, random
@@ -73,11 +74,9 @@ class Trainer(Saveable):
         return total / weight if weight else 0.0, state
 
     def _update(self, parts: Iterable[Examples], state: State | None = None) -> tuple[float, float, State]:
-        parameters, frozen = self.model.parameters(), True
-        for parameter in parameters.values():
-            parameter.zero_grad()
-            frozen = frozen and parameter.frozen
-        if frozen:
+        parameters = self.model.parameters()
+        zero_grads(parameters.values())
+        if all_frozen(parameters.values()):
             raise ValueError("the model has nothing to train: it has no parameters, or all are frozen")
         run, total, weight = Pass(True, (self.seed, self.steps), state), 0.0, 0.0
         try:

@@ -53,7 +53,7 @@ class Formula:
         result = self.run(arguments, ALL_ROWS, len(arguments[0]))
         return self.interpret(*arguments) if result is NotImplemented else result
 
-    def each(self, groups: Groups, *others: Any) -> None:
+    def each(self, groups: Groups, others: tuple = ()) -> None:
         """A formula that only writes to its arguments, on each of several sets of row arguments, in one call."""
         if self.run(groups.arrays[0] + others, ALL_ROWS, groups.most_rows, groups=groups.arrays) is NotImplemented:
             for arrays in groups.arrays:
