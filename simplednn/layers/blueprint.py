@@ -41,8 +41,8 @@ class Blueprint(NamedTuple):
 
 
 @until_edited
-def take_apart(module: Any) -> tuple[Blueprint, list[np.ndarray], list[Parameter]]:
-    """Its blueprint, buffers and parameters. A cell's `input` layer is no part of its step."""
+def take_apart(module: Any) -> tuple[Blueprint, tuple[np.ndarray, ...], list[Parameter]]:
+    """Its blueprint, the arrays to `build` it with, and its parameters. A cell's `input` layer is no part of its step."""
     settings, parameters, buffers = [], {}, {}
     for name, value in vars(module).items():
         if type(value) is Parameter:
@@ -52,9 +52,9 @@ def take_apart(module: Any) -> tuple[Blueprint, list[np.ndarray], list[Parameter
         elif name != "input":
             settings.append((name, value))
     blueprint = Blueprint(type(module), tuple(settings), tuple(parameters), tuple(buffers))
-    return blueprint, list(buffers.values()), list(parameters.values())
+    return blueprint, (*buffers.values(), *[p.value for p in parameters.values()]), list(parameters.values())
 
 
 def rebuild(kind: Any, kept: Sequence[Any]) -> Any:
     """A cache from its type and its fields."""
-    return kind._make(kept) if hasattr(kind, "_make") else tuple(kept)
+    return tuple.__new__(kind if hasattr(kind, "_make") else tuple, kept)

@@ -59,7 +59,7 @@ def _fits(before: Any, layer: Any) -> bool:
     if not all(vars(type(one)).get("fusable") and not {"forward", "backward"} & vars(one).keys() for one in both):
         return False
     dtypes = {parameter.value.dtype for one in both for parameter in take_apart(one)[2]}
-    plain = all(take_apart(one)[0].compiled and not take_apart(one)[1] and one.trainable for one in both)
+    plain = all(take_apart(one)[0].compiled and not take_apart(one)[0].buffers and one.trainable for one in both)
     return plain and len(dtypes) == 1 and before.output_size == layer.input_size
 
 

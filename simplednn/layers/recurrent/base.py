@@ -11,7 +11,7 @@ from ... import activations
 from ...activations import Activation
 from ...initializers import GLOROT, PerGate
 from ...module import Module
-from ...parameter import Initializer, Parameter
+from ...parameter import Initializer, Parameter, grads_of
 from ...passes import Pass, current_pass
 from ...simplemath import Ragged, SparseNDArray, batches, checks
 from ...simplemath.kernels.rows import all_finite, drop
@@ -85,15 +85,16 @@ class TimeLoop(Layer):
         elif isinstance(z, SparseNDArray):
             z = z.to_dense()
 
-        blueprint, buffers, parameters = take_apart(cell)
-        keys = {}
+        (blueprint, arrays, _), keys = take_apart(cell), {}
         if run.training and self.recurrent_dropout:
             keys = {i: run.draw_key() for i, name in enumerate(blueprint.parameters) if name.startswith("recurrent")}
+            arrays = self._dropped(arrays, keys, len(blueprint.buffers))
         place = len(run.final_state)
         state = self._take_state(run, place, timeline, z.dtype)
-        arguments = z, *state, blueprint, run.training, *buffers, *self._weights(parameters, keys)
+        arguments = z, *state, blueprint, run.training, *arrays
         y, kind, *kept = yield stepping.forward_formula(len(state)), timeline, False, arguments
-        self._leave_state(run, place, timeline, state)
+        if run.state is not None:
+            _leave_state(run, place, timeline, state)
 
         steps = rebuild(kind, kept)
         if hasattr(steps, "penalty"):
@@ -101,32 +102,34 @@ class TimeLoop(Layer):
         yield Ragged.unchecked(y, x.offsets), RecurrentCache(steps, input_cache, x, timeline, keys, place)
 
     def begin_backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool) -> stepping.Begun:
-        run, cell, (steps, _, x, timeline, keys, place) = current_pass(), self.cell, cache
-        blueprint, buffers, parameters = take_apart(cell)
-        grads = [np.zeros_like(p.value) if i in keys else p.grad for i, p in enumerate(parameters)]
-        d_state = self._take_state(run, place, timeline, (steps[0] if steps else dy.values).dtype)
-        arrays = *buffers, *self._weights(parameters, keys), *grads
-        arguments = *steps, dy.values, *d_state, blueprint, type(steps), *arrays
+        run, cell, (steps, input_cache, x, timeline, keys, place) = current_pass(), self.cell, cache
+        blueprint, arrays, parameters = take_apart(cell)
+        grads, dtype = grads_of(parameters), (steps[0] if steps else dy.values).dtype
+        if keys:
+            arrays = self._dropped(arrays, keys, len(blueprint.buffers))
+            grads = [np.zeros_like(grad) if i in keys else grad for i, grad in enumerate(grads)]
+        d_state = self._take_state(run, place, timeline, dtype)
+        arguments = *steps, dy.values, *d_state, blueprint, type(steps), *arrays, *grads
         (dz,) = yield stepping.backward_formula(len(steps), len(d_state)), timeline, True, arguments
-        self._leave_state(run, place, timeline, d_state)
+        if run.state is not None:
+            _leave_state(run, place, timeline, d_state)
 
-        for i, key in keys.items():
-            parameters[i].grad += drop(grads[i], self.recurrent_dropout, key)
-        dx = dz if cell.input is None else backpropagate(cell.input, cache.input, dz, need_dx)
+        for i in keys:
+            parameters[i].grad += drop(grads[i], self.recurrent_dropout, keys[i])
+        dx = dz if cell.input is None else backpropagate(cell.input, input_cache, dz, need_dx)
         yield None if dx is None or isinstance(x.values, SparseNDArray) else x.with_rows(dx)
 
-    def _weights(self, parameters: list[Parameter], keys: dict[int, int]) -> list[np.ndarray]:
-        weights = [parameter.value for parameter in parameters]
-        for i, key in keys.items():
-            weights[i] = drop(weights[i], self.recurrent_dropout, key)
-        return weights
+    def _dropped(self, arrays: tuple[np.ndarray, ...], keys: dict[int, int], n_buffers: int) -> tuple[np.ndarray, ...]:
+        numbered = enumerate(arrays, -n_buffers)
+        return tuple([drop(array, self.recurrent_dropout, keys[i]) if i in keys else array for i, array in numbered])
 
     def _take_state(self, run: Pass, place: int, timeline: Timeline, dtype: np.dtype) -> list[np.ndarray]:
         """This layer's part of the pass's state (zeros by default), copied with the longest sequence first."""
-        count = len(timeline.ranking)
+        count, sizes, state = len(timeline.ranking), self.cell.state_sizes, []
         if run.state is None or not len(run.state):
-            return [np.zeros((count, size), dtype) for size in self.cell.state_sizes]
-        sizes, state = self.cell.state_sizes, []
+            for size in sizes:
+                state.append(np.zeros((count, size), dtype))
+            return state
         given = run.state[place : place + len(sizes)]
         for array, size in zip(given, sizes, strict=False):
             array = np.asarray(checks.numbers("the state", array), dtype)
@@ -139,12 +142,12 @@ class TimeLoop(Layer):
             raise InputError(f"{self!r}: expected a state of shapes {shapes}, got {list(map(np.shape, given))}")
         return state
 
-    def _leave_state(self, run: Pass, place: int, timeline: Timeline, state: list[np.ndarray]) -> None:
-        if run.state is not None:
-            if len(timeline.ranking) > 1:
-                order = timeline.ranking.argsort()
-                state = [array.take(order, 0) for array in state]
-            run.final_state.update(enumerate(state, place))
+
+def _leave_state(run: Pass, place: int, timeline: Timeline, state: list[np.ndarray]) -> None:
+    if len(timeline.ranking) > 1:
+        order = timeline.ranking.argsort()
+        state = [array.take(order, 0) for array in state]
+    run.final_state.update(enumerate(state, place))
 
 
 class Recurrent(TimeLoop):

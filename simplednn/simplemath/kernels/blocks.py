@@ -12,7 +12,7 @@ import numpy as np
 from .functions import exp
 from .host import VECTOR_BYTES
 from .jit import kernel, native
-from .launch import _FIELDS
+from .launch import FIELDS
 from .loops import _fold
 from .pointers import call, stack, words
 from .pool import THREADS, pool, run_tasks
@@ -138,7 +138,7 @@ def _launch(board: int, task: int, settings: tuple[int, ...]) -> None:
     for i in range(len(settings)):
         job[i] = settings[i]
     for i in _LAYOUT, _BLOCKS, _Q, _K:
-        job[i] = words(job[i])[_FIELDS]
+        job[i] = words(job[i])[FIELDS]
     job[_TASKS] = words(board)[THREADS] * _TASKS_PER_THREAD if board else 1
     run_tasks(board, task, job_address, job[_TASKS])
 

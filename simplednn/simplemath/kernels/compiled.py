@@ -8,13 +8,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from numpy import empty
 
 from ..checks import FLOAT32, FLOAT64
+from .entry import Refused, entry
 from .host import JIT
-from .job import IDLE_ROWS
-from .launch import DONE, NO_MEMORY, fingerprint, launch
-from .pool import pool
 from .program import ALL_ROWS, LISTED_ROWS, Program
 from .symbols import Symbol
 
@@ -43,7 +40,7 @@ class Formula:
     def __init__(self, plain: Callable[..., Any], rows: int, carried: int = 0) -> None:
         self.plain, self.rows, self.carried, self._per_row = plain, rows, carried, rows + carried
         self._programs: dict[tuple, Program] = {}  # By shapes and by the settings' values,
-        self._recent: dict[int, Program] = {}  # and, much faster, by `fingerprint`.
+        self._plans: dict[int, tuple] = {}  # and, much faster, by the fingerprints that `entry` takes.
         functools.update_wrapper(self, plain)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -55,7 +52,7 @@ class Formula:
 
     def each(self, groups: Groups, others: tuple = ()) -> None:
         """A formula that only writes to its arguments, on each of several sets of row arguments, in one call."""
-        if self.run(groups.arrays[0] + others, ALL_ROWS, groups.most_rows, groups=groups.arrays) is NotImplemented:
+        if self.run(groups.arrays[0] + others, ALL_ROWS, groups.most_rows, (), None, groups.arrays) is NotImplemented:
             for arrays in groups.arrays:
                 self.interpret(*arrays, *others)
 
@@ -76,63 +73,39 @@ class Formula:
             return self.plain(*arguments)
 
     def run(
-        self,
-        arguments: tuple,
-        mode: int,
-        rows: int,
-        indices: tuple = (),
-        order: int = 0,
-        queue: list[Any] | None = None,
-        groups: Any = None,
+        self, arguments: tuple, mode: int, rows: int, indices: tuple = (), queue: Any = None, groups: tuple = ()
     ) -> Any:
-        """The formula's result, or NotImplemented where it is to run as plain numpy.
+        """The formula's result, or NotImplemented where it is to run as plain numpy. `launch` explains the arguments.
 
-        Given a queue, a call that is worth a thread only adds its words and what they point to, and the result's
-        arrays are not yet filled.
+        Given a list as a queue, a call that is worth a thread is only added to it, and its outputs are not yet filled.
         """
         if not (rows and JIT):
             return NotImplemented
-        mark = fingerprint(id(arguments), self._per_row, mode)
-        program = self._recent.get(mark)
-        if program is None:
-            if any(getattr(value, "compiled", None) is False for value in arguments):
-                return NotImplemented
-            program = self._find(mark, arguments, mode)
-        if program is not None:
-            board = pool.board_for((rows + IDLE_ROWS) * program.cost) if rows > program.few_rows else 0
-            values, dtype = arguments, program.dtype
-            for width in program.widths:
-                values += (empty((rows, width), dtype),)
-            values += program.others + indices
-            if board and queue is not None:
-                queue += (DONE, program.address, id(values), len(indices), order), (program, values)
-                return program.result(values)
-            status = launch(program.address, id(values), board, len(indices), order, id(groups) if groups else 0)
-            if status == DONE:
-                return program.result(values)
-            if status == NO_MEMORY:
-                raise MemoryError(f"no memory for the intermediate results of {rows} rows")
+        try:
+            return entry()(self._plans, self._per_row, arguments, mode, rows, indices, queue, groups)
+        except Refused as refusal:
+            unknown = refusal.args
+        if unknown and any(getattr(value, "compiled", None) is False for value in arguments):
+            return NotImplemented
         fitted = self._conform(arguments)
-        if groups or all(map(operator.is_, fitted, arguments)):
+        if unknown and all(type(new) is type(old) for new, old in zip(fitted, arguments, strict=True)):
+            self._learn(unknown[0], fitted, mode)
+            fitted = arguments
+        elif not unknown and (groups or all(map(operator.is_, fitted, arguments))):
             shapes = ", ".join(str(value.shape) for value in arguments if isinstance(value, np.ndarray))
             raise ValueError(f"arrays of shapes {shapes} do not fit together in their rows, dtypes or being writable")
-        return self.run(fitted, mode, rows, indices, order)
+        return self.run(fitted, mode, rows, indices, queue, groups)
 
-    def _find(self, mark: int, arguments: tuple, mode: int) -> Program | None:
-        """The program, or None if the arguments must first be converted to the types for which it was traced."""
-        fitted = self._conform(arguments)
-        if len(self._recent) >= _MOST_PROGRAMS:
-            self._recent, self._programs = {}, {}
-        key = mode, self._key(fitted)
+    def _learn(self, fingerprint: int, arguments: tuple, mode: int) -> None:
+        """Note the program for such calls, and keep their settings so that no other object gets the same address."""
+        if len(self._plans) >= _MOST_PROGRAMS:
+            self._plans, self._programs = {}, {}
+        key = mode, self._key(arguments)
         program = self._programs.get(key)
         if program is None:
             _keep_freed_memory()
-            program = self._programs[key] = Program(self.plain, fitted, self.rows, self.carried, mode)
-        if not all(type(new) is type(old) for new, old in zip(fitted, arguments, strict=True)):
-            return None
-        program.settings[mark] = [value for value in arguments if type(value) is not np.ndarray]
-        self._recent[mark] = program
-        return program
+            program = self._programs[key] = Program(self.plain, arguments, self.rows, self.carried, mode)
+        self._plans[fingerprint] = *program.plan, [value for value in arguments if type(value) is not np.ndarray]
 
     def _key(self, arguments: tuple) -> tuple:
         key, per_row = [arguments[0].dtype], self._per_row

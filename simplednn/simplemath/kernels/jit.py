@@ -55,9 +55,7 @@ def _link(function: FunctionType) -> None:
             _link(callee.py_func)
 
 
-def kernel(
-    *, reorder: bool = False, allocates: bool = False, inline: bool = False, brief: bool = False
-) -> Callable[[F], F]:
+def kernel(*, reorder: bool = False, allocates: bool = False, inline: bool = False) -> Callable[[F], F]:
     """Compile a function of this folder on first use, keep it on disk, and run it without the GIL.
 
     Kernels check no bounds: their callers do. NaN and infinity keep their meaning.
@@ -66,7 +64,6 @@ def kernel(
         reorder: let sums be added up in any order, which vectorises them.
         allocates: the function makes arrays. Taking outputs as arguments loads and runs faster.
         inline: a small helper for other kernels.
-        brief: it keeps the GIL, since letting go of that would take longer than its work.
     """
 
     def decorate(function: F) -> F:
@@ -74,7 +71,7 @@ def kernel(
             return function
         dispatcher = numba.njit(
             function,
-            nogil=not brief,
+            nogil=True,
             error_model="numpy",
             fastmath={"reassoc", "nsz", "contract"} if reorder else False,
             inline="always" if inline else "never",

@@ -2,7 +2,7 @@
 
 from .tiles import TILE_ROWS
 
-# A program's header. Its first five words are the bounds of the four sections that follow it:
+# A program's header. Its first five words are the bounds of the four sections that follow it. Constants come last.
 #   BUFFERS  for each: kind, source, place, width, height, written
 #   PACKS    for each matrix to pack first: STRAIGHT or TRANSPOSED, width, depth, its buffer, the packed buffer
 #   BODY     for each instruction: function, width, depth, the number of operands, and each one's buffer and offset

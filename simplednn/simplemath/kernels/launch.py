@@ -1,8 +1,8 @@
-"""The way from Python into a program.
+"""Runs a program on its arguments, without the GIL.
 
 Arguments arrive as the address of a tuple, and the arrays' addresses and shapes are read from numpy's C structure. So
-one compiled entry serves every formula, in under a microsecond. Every array is checked against the program before
-anything runs: a formula cannot read or write outside its arguments.
+one compiled function serves every formula. Every array is checked against the program before anything runs: a formula
+cannot read or write outside its arguments.
 """
 
 import numpy as np
@@ -19,6 +19,7 @@ from .job import (
     COST,
     COUNT,
     DTYPE,
+    END,
     HEIGHT,
     IDLE_ROWS,
     INDEX,
@@ -43,29 +44,10 @@ from .pool import THREADS, run_tasks
 
 # In words: where a tuple keeps its items, and any object its own fields, just after its type. Those are a tuple's
 # length; a float's value; an array's data, number of axes, shape, strides, base, dtype and flags.
-_ITEMS, _FIELDS = tuple.__basicsize__ // 8, object.__basicsize__ // 8
+ITEMS, FIELDS = tuple.__basicsize__ // 8, object.__basicsize__ // 8
 _ALIGNED, _WRITEABLE = 0x100, 0x400
 
 DONE, UNFIT, NO_MEMORY = range(3)
-CALL_WORDS = 5  # Of a call that waits for a thread: its status, program, arguments, number of indices and order.
-
-
-@kernel(brief=True)
-def fingerprint(arguments: int, per_row: int, seed: int) -> int:
-    """A hash of what decides a call's program: the arrays' dtypes and shapes but for rows, and which other objects."""
-    place, digest = 0, seed
-    while place < words(arguments)[_FIELDS]:
-        part = words(arguments)[_ITEMS + place]
-        fields = words(part + 8 * _FIELDS)
-        if fields[-1] == float_type():
-            part = 1
-        elif fields[-1] == array_type():
-            axes, shape = fields[1] & 0xFF, words(fields[2])
-            part = (shape[0] << 32 if axes and place >= per_row else 0) + (shape[1] << 2 if axes > 1 else 0) + axes
-            digest += fields[5]
-        digest = (digest ^ digest >> 29 ^ part) * 0x5851F42D4C957F2D
-        place += 1
-    return digest
 
 
 @native
@@ -81,9 +63,11 @@ def _bind(job_address: int, group: int, arguments: int) -> int:
         if source == OWN:
             address, stride = needed, width * size
             needed += (stride * (job[TASKS] * job[CHUNK] if kind == SCRATCH else height) + 63) & -64
-        elif source != CONSTANT:
-            holder = group if address < words(group)[_FIELDS] else arguments
-            address = words(holder)[_ITEMS + address] + 8 * _FIELDS
+        elif source == CONSTANT:
+            address = job[PROGRAM] + 8 * (program[END] + address)
+        else:
+            holder = group if address < words(group)[FIELDS] else arguments
+            address = words(holder)[ITEMS + address] + 8 * FIELDS
             fields = words(address)
             if fields[-1] != (array_type() if source == ARRAY else float_type()):
                 return -1
@@ -103,25 +87,25 @@ def _bind(job_address: int, group: int, arguments: int) -> int:
 
 
 @native
-def _launch(address: int, arguments: int, board: int, n_indices: int, order: int, groups: int) -> int:
-    """Run a program whose first argument is known to be a matrix with rows.
+def launch(arguments: int, board: int) -> int:
+    """Run a program, on the board's threads if there is one. The first argument is known to be a matrix with rows.
 
-    The arguments end in `n_indices` int64 arrays: the rows to visit; or the ranking and offsets of sequences, and if
-    the first argument is a table, which of its rows each item is. If `groups` is a tuple of tuples, the program runs
-    once for each, whose items replace the first arguments.
+    The arguments end in the program's table, a tuple of int64 arrays, and a tuple of groups. The arrays are none; or
+    the rows to visit; or the ranking, offsets and order of sequences, and if the first argument is a table, which of
+    its rows each item is. If there are groups, the program runs once for each, whose items replace the first arguments.
     """
-    job_address = stack(JOB_BYTES)
-    job, program, items = words(job_address), words(address), words(arguments + 8 * _ITEMS)
-    end = words(arguments)[_FIELDS] - n_indices
-    job[PROGRAM], job[ORDER] = address, order
-    job[INDEX] = words(items[end])[_FIELDS] if n_indices > 0 else 0
-    job[OFFSETS] = words(items[end + 1])[_FIELDS] if n_indices > 1 else 0
-    job[TABLE_ROWS] = words(items[end + 2])[_FIELDS] if n_indices > 2 else 0
-    turn = 0
-    while turn < (words(groups)[_FIELDS] if groups else 1):
-        group = words(groups)[_ITEMS + turn] if groups else arguments
-        height = words(words(items[end + 2] if n_indices > 2 else words(group)[_ITEMS])[_FIELDS + 2])[0]
-        count = words(words(items[end])[_FIELDS + 2])[0] if n_indices else height
+    job_address, end = stack(JOB_BYTES), words(arguments + 8 * (ITEMS + words(arguments)[FIELDS]))
+    job, indices, groups = words(job_address), words(end[-2] + 8 * ITEMS), end[-1]
+    job[PROGRAM], n_indices, n_groups = words(end[-3])[FIELDS], words(end[-2])[FIELDS], words(groups)[FIELDS]
+    job[INDEX] = words(indices[0])[FIELDS] if n_indices > 0 else 0
+    job[OFFSETS] = words(indices[1])[FIELDS] if n_indices > 1 else 0
+    job[ORDER] = words(words(indices[2])[FIELDS])[0] if n_indices > 2 else 0
+    job[TABLE_ROWS] = words(indices[3])[FIELDS] if n_indices > 3 else 0
+    program, turn = words(job[PROGRAM]), 0
+    while turn < (n_groups or 1):
+        group = words(groups)[ITEMS + turn] if n_groups else arguments
+        height = words(words(indices[3] if n_indices > 3 else words(group)[ITEMS])[FIELDS + 2])[0]
+        count = words(words(indices[0])[FIELDS + 2])[0] if n_indices else height
         work = program[COST] * (IDLE_ROWS + (count if n_indices == 1 else height))
         threads = words(board)[THREADS] if board and work > WORK_THAT_REPAYS_THREADS else 1
         tasks = threads if threads < count else count
@@ -149,24 +133,17 @@ def _launch(address: int, arguments: int, board: int, n_indices: int, order: int
     return DONE
 
 
-@kernel()
-def launch(address: int, arguments: int, board: int, n_indices: int, order: int, groups: int) -> int:
-    """One call, shared among the threads of the board if there is one."""
-    return _launch(address, arguments, board, n_indices, order, groups)
-
-
 @native
 def launch_task(calls: int, task: int) -> int:
-    call = words(calls + 8 * CALL_WORDS * task)
-    call[0] = _launch(call[1], call[2], 0, call[3], call[4], 0)
+    words(calls)[task] = launch(words(calls)[task], 0)
     return 0
 
 
 @kernel()
 def launch_together(calls: np.ndarray, board: int, task_address: int) -> int:
-    """Several calls, each on one thread. Returns DONE if all are."""
-    run_tasks(board, task_address, calls.ctypes.data, len(calls) // CALL_WORDS)
+    """Several calls, each on one thread. Their addresses are replaced by their statuses. Returns DONE if all are."""
+    run_tasks(board, task_address, calls.ctypes.data, len(calls))
     status = at = 0
     while at < len(calls):
-        status, at = status | calls[at], at + CALL_WORDS
+        status, at = status | calls[at], at + 1
     return status

@@ -122,13 +122,16 @@ def c_function(name: str) -> int:
     return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
 
 
+def external(name: str, n_arguments: int) -> Any:
+    """That function, for compiled code to call with 64-bit integers."""
+    llvm.add_symbol(f"simplednn.{name}", c_function(name))
+    return types.ExternalFunction(f"simplednn.{name}", types.int64(*[types.int64] * n_arguments))
+
+
 # Addresses differ between processes, so cached code finds them by name.
 llvm.add_symbol("simplednn.ndarray", id(np.ndarray))
 llvm.add_symbol("simplednn.float", id(float))
-llvm.add_symbol("simplednn.allocate", c_function("PyMem_RawMalloc"))
-llvm.add_symbol("simplednn.free", c_function("PyMem_RawFree"))
-allocate = types.ExternalFunction("simplednn.allocate", types.int64(types.int64))
-free = types.ExternalFunction("simplednn.free", types.void(types.int64))
+allocate, free = external("PyMem_RawMalloc", 1), external("PyMem_RawFree", 1)
 
 
 @intrinsic

@@ -40,13 +40,10 @@ class Program:
     """A traced formula.
 
     Attributes:
-        address: of its table.
-        widths: of the output arrays, which the caller appends to the arguments.
-        others: what the formula returned besides arrays, which the caller appends after them.
-        result: picks the formula's result out of all those.
+        plan: what `entry` needs. The table; the widths and dtype of the output arrays, which it appends to the
+            arguments; what the formula returned besides arrays, which it appends after them; and a function that picks
+            the formula's result out of all those.
         cost: of one row, in multiplications.
-        few_rows: up to so many are not worth threads.
-        settings: the objects whose addresses went into a `fingerprint` of its calls, kept so that those stay theirs.
     """
 
     def __init__(
@@ -55,10 +52,9 @@ class Program:
         self.dtype = arguments[0].dtype
         self.widths: list[int] = []
         self.cost = 0
-        self.settings: dict[int, list[Any]] = {}
         self._graph = graph = Graph(self.dtype, indexed=mode != ALL_ROWS)
         self._buffers: dict[Buffer, int] = {}
-        self._constants: list[np.ndarray] = []
+        self._constants: list[int] = []  # The bits of each, kept at the end of the table.
         self._described: list[int] = []
         self._packs: list[int] = []
 
@@ -74,19 +70,19 @@ class Program:
         outputs = [
             self._output(value.rows, len(arguments)) if isinstance(value, Symbol) else None for value in returned
         ]
-        self.others = tuple([value for value in returned if not isinstance(value, Symbol)])
+        others = tuple([value for value in returned if not isinstance(value, Symbol)])
         spare = itertools.count(len(arguments) + len(self.widths))
         places: Any = [node.buffer.argument if node and node.buffer else next(spare) for node in outputs]
         single = isinstance(result, tuple) and len(places) == 1
-        self.result: Any = operator.itemgetter(*([slice(places[0], places[0] + 1)] if single else places))
+        pick = operator.itemgetter(*([slice(places[0], places[0] + 1)] if single else places))
         for total in graph.totals:
             total.left, total.right = total.left and graph.for_all_rows(total.left), graph.for_all_rows(total.right)
         wanted = [node for node in [*outputs, *[n for t in graph.totals for n in (t.left, t.right)]] if node]
         steps = schedule(graph, wanted)
         self._multiplies = any(isinstance(step, Product) for step in steps)
         body = [word for step in steps for word in self._instruction(step, pack=mode >= MANY_STEPS)]
-        self._link(body, self._totals(), tasks.rows_task if mode < FEW_STEPS else tasks.time_task)
-        self.few_rows = job.WORK_THAT_REPAYS_THREADS // max(self.cost, 1) - job.IDLE_ROWS
+        table = self._link(body, self._totals(), tasks.rows_task if mode < FEW_STEPS else tasks.time_task)
+        self.plan = table, tuple(self.widths), self.dtype, others, pick
 
     def _output(self, node: Node, n_arguments: int) -> Node:
         if node.buffer and node.width != node.buffer.width:
@@ -110,8 +106,8 @@ class Program:
         return self._buffers[buffer]
 
     def _constant(self, value: float, dtype: Any) -> list[int]:
-        self._constants.append(np.array(value, dtype))
-        return [self._describe(FIXED, job.CONSTANT, self._constants[-1].ctypes.data, 0, 0), 0]
+        self._constants.append(np.full(2, value, dtype).view(np.int64).item(0))
+        return [self._describe(FIXED, job.CONSTANT, len(self._constants) - 1, 0, 0), 0]
 
     def _operand(self, node: Node) -> list[int]:
         if node.buffer is None:
@@ -148,7 +144,7 @@ class Program:
             self.cost += height * total.right.width
         return table
 
-    def _link(self, body: list[int], totals: list[int], task: Any) -> None:
+    def _link(self, body: list[int], totals: list[int], task: Any) -> np.ndarray:
         if len(self._described) > job.MOST_BUFFERS * job.BUFFER_WORDS:
             raise ValueError(f"a compiled formula may use at most {job.MOST_BUFFERS} arrays and constants")
         sections = [self._described, self._packs, body, totals]
@@ -163,5 +159,4 @@ class Program:
             tasks.pack_task.address if self._packs else 0,
             tasks.total_task.address if totals else 0,
         ]
-        self._table = np.array([word for part in (header, *sections) for word in part], np.int64)
-        self.address = self._table.ctypes.data
+        return np.array([word for part in (header, *sections, self._constants) for word in part], np.int64)

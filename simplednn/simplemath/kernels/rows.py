@@ -10,6 +10,7 @@ from .host import JIT
 from .jit import kernel
 
 _PIECE, _PIECES_THAT_REPAY_THREADS = 2048, 64
+_COMPILED = (checks.FLOAT32, checks.FLOAT64) if JIT else ()
 
 
 @kernel()
@@ -82,7 +83,7 @@ def _total(x: np.ndarray) -> float:
 
 def total(x: np.ndarray) -> float:
     """The sum of all elements, in double precision."""
-    return _total(x.ravel()) if JIT and x.dtype.char in "fd" and x.dtype.isnative else float(x.sum(dtype=float))
+    return _total(x.ravel()) if x.dtype in _COMPILED else float(x.sum(dtype=float))
 
 
 @kernel()
@@ -120,7 +121,7 @@ def _zero_if_finite(x: Any) -> Any:
 
 def all_finite(x: np.ndarray) -> bool:
     """Of an array of floats."""
-    if not (x.flags.forc and JIT and x.dtype in (checks.FLOAT32, checks.FLOAT64)):
+    if not (x.dtype in _COMPILED and x.flags.forc):
         return bool(np.isfinite(x).all())
     flat = x.ravel("K")
     if len(flat) < _PIECE * _PIECES_THAT_REPAY_THREADS:

@@ -10,12 +10,13 @@ import numpy as np
 from .. import checks
 from .compiled import Formula
 from .job import BACKWARD, REVERSED
-from .launch import CALL_WORDS, DONE, launch_task, launch_together
+from .launch import DONE, launch_task, launch_together
 from .pool import pool
 from .program import FEW_STEPS, MANY_STEPS, STEPS_ON_TABLE
 
 _STEPS_THAT_REPAY_PACKING = 3
 _ONLY_ONE = np.zeros(1, np.int64)
+_ORDERS = [[np.array([reverse | backward], np.int64) for backward in (0, BACKWARD)] for reverse in (0, REVERSED)]
 
 
 class Timeline(NamedTuple):
@@ -48,16 +49,16 @@ def through_time(formula: Formula, timeline: Timeline, backward: bool, arguments
     The carried arguments have a row for each sequence, in the order of the timeline's ranking.
     """
     ranking, offsets, reverse, table_rows = timeline
-    indices: tuple = ranking, offsets
+    indices: tuple = ranking, offsets, _ORDERS[reverse][backward]
     if table_rows is None:
         rows = len(arguments[0])
         mode = MANY_STEPS if rows > _STEPS_THAT_REPAY_PACKING * len(ranking) else FEW_STEPS
     else:
         table_rows = checks.indices("rows of the table", table_rows, len(arguments[0])).flatten()
-        rows, indices, mode = len(table_rows), (ranking, offsets, table_rows), STEPS_ON_TABLE
+        rows, indices, mode = len(table_rows), (*indices, table_rows), STEPS_ON_TABLE
     if rows != offsets.item(-1):
         raise ValueError(f"expected {offsets[-1]} rows, got {rows}")
-    result = formula.run(arguments, mode, rows, indices, REVERSED * reverse + BACKWARD * backward, queue)
+    result = formula.run(arguments, mode, rows, indices, queue)
     if result is not NotImplemented:
         return result
     if table_rows is not None:
@@ -80,12 +81,12 @@ def side_by_side(loops: Sequence[Loop]) -> list[Any]:
     results = []
     for loop in loops:
         results.append(through_time(*loop, queue))
-        if len(queue) > 2 * len(queued):
+        if len(queue) > len(queued):
             queued.append(len(results) - 1)
     if queue:
-        calls = np.array(sum(queue[::2], ()), np.int64)
+        calls = np.array(list(map(id, queue)), np.int64)
         if launch_together(calls, pool.start(), launch_task.address) != DONE:
-            for place, status in zip(queued, calls[::CALL_WORDS], strict=True):
+            for place, status in zip(queued, calls, strict=True):
                 if status != DONE:  # Nothing was run: alone, it will convert its arguments or say what is wrong.
                     results[place] = through_time(*loops[place])
     return results
