@@ -42,7 +42,7 @@ class Blueprint(NamedTuple):
 
 @until_edited
 def take_apart(module: Any) -> tuple[Blueprint, tuple[np.ndarray, ...], list[Parameter]]:
-    """Its blueprint, the arrays to `build` it with, and its parameters. A cell's `input` layer is no part of its step."""
+    """Its blueprint, the arrays to `build` it with, and its parameters. A cell's `input` is no part of its step."""
     settings, parameters, buffers = [], {}, {}
     for name, value in vars(module).items():
         if type(value) is Parameter:

@@ -19,6 +19,8 @@ PROGRAM, HEIGHT, COUNT, INDEX, OFFSETS, TABLE_ROWS, ORDER, TASKS, CHUNK, PLACES 
 JOB_BYTES = 8 * (PLACES + 2 * MOST_BUFFERS)
 REVERSED, BACKWARD = 1, 2  # Bits of ORDER: sequences are read from their ends; the steps are undone, last one first.
 CHUNK_ROWS = 32 * TILE_ROWS  # Rows that go through the whole formula together.
+ROWS_AHEAD = 2  # The CPU cannot guess which listed row comes next, so loops fetch it early. A list goes on so far.
+LIST_WORDS = CHUNK_ROWS + ROWS_AHEAD
 
 WORK_THAT_REPAYS_THREADS = 400_000  # In multiplications: about ten microseconds.
 IDLE_ROWS = 4  # Bringing the weights from memory takes as long as multiplying so many more rows by them.

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from .functions import FUNCTIONS
 from .host import VECTOR_BYTES
+from .job import ROWS_AHEAD
 from .simd import I1, I32, I64, Lanes, Vector, assemble, loop
 
 SCALAR, COLUMN, ELEMENT = range(3)  # A term is the same everywhere, the same along a row, or differs by element.
-_ROWS_AHEAD = 2  # The CPU cannot guess which listed row comes next, so it is told in time to fetch it.
 _REDUCTIONS = {"sum": ("add", 0.0), "max": ("maximum", -float("inf"))}
 
 
@@ -80,8 +80,7 @@ def _fused(
         return {n: b.add(starts[n], b.mul(chosen.get(n, i), strides[n])) for n in moving}
 
     def row(i: Any) -> None:
-        at, later = addresses(i), b.add(i, I64(_ROWS_AHEAD))
-        ahead = addresses(b.select(b.icmp_signed("<", later, rows), later, i))
+        at, ahead = addresses(i), addresses(b.add(i, I64(ROWS_AHEAD)))
         columns = evaluate(single, COLUMN, fixed, lambda n: single.load(at[n]))
         known = fixed | {index: _first(b, vector) for index, vector in columns.items()}
 

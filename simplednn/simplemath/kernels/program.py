@@ -119,7 +119,7 @@ class Program:
         if isinstance(step, Loop):
             slow = sum(term.function in _SLOW_FUNCTIONS for term in step.terms)
             self.cost += step.width * (len(step.terms) + len(step.results) + 10 * slow) * _TERM_COST
-            lists = {ROWS: 0, TABLE: job.CHUNK_ROWS} if self._graph.indexed else {}
+            lists = {ROWS: 0, TABLE: job.LIST_WORDS} if self._graph.indexed else {}
             kinds = {i: node.buffer.kind for i, node in enumerate(step.operands) if node.buffer}
             indexed = {i: lists[kind] for i, kind in kinds.items() if kind in lists}
             function = fused_loop(size, step.terms, step.results, indexed)

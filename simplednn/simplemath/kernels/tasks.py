@@ -7,13 +7,13 @@ from .job import (
     BODY,
     BUFFER_WORDS,
     CHUNK,
-    CHUNK_ROWS,
     COUNT,
     END,
     HEADER_WORDS,
     HEIGHT,
     INDEX,
     JOB_BYTES,
+    LIST_WORDS,
     OFFSETS,
     ORDER,
     PACKS,
@@ -21,6 +21,7 @@ from .job import (
     PREPACKED,
     PROGRAM,
     REVERSED,
+    ROWS_AHEAD,
     SIZE,
     STRAIGHT,
     TABLE_ROWS,
@@ -33,7 +34,7 @@ from .pointers import call, stack, words
 from .product import PACKED, PACKED_FROM_RIGHT, product
 from .tiles import PACK, PACK_TRANSPOSED, PANEL_BYTES, TILE_ROWS
 
-_INDEX_BYTES = 2 * 8 * CHUNK_ROWS  # The rows of a step, and then their rows in the table if there is one.
+_INDEX_BYTES = 2 * 8 * LIST_WORDS  # The rows of a step, and then their rows in the table if there is one.
 
 
 @native
@@ -68,11 +69,13 @@ def _run_body(job_address: int, task: int, row: int, index: int, sequence: int, 
 @native
 def rows_task(job_address: int, task: int) -> int:
     """A share of the rows, or of those that the job's index lists."""
-    job = words(job_address)
+    job, index = words(job_address), stack(_INDEX_BYTES)
     row, end = job[COUNT] * task // job[TASKS], job[COUNT] * (task + 1) // job[TASKS]
     while row < end:
         count = end - row if end - row < job[CHUNK] else job[CHUNK]
-        _run_body(job_address, task, 0 if job[INDEX] else row, job[INDEX] + 8 * row, 0, count, PACKED)
+        for i in range(count + ROWS_AHEAD if job[INDEX] else 0):
+            words(index)[i] = words(job[INDEX])[row + i if row + i < end else row]
+        _run_body(job_address, task, 0 if job[INDEX] else row, index, 0, count, PACKED)
         row += count
     return 0
 
@@ -86,6 +89,7 @@ def time_task(job_address: int, task: int) -> int:
     """
     job, rows_address = words(job_address), stack(_INDEX_BYTES)
     ranking, offsets, rows = words(job[INDEX]), words(job[OFFSETS]), words(rows_address)
+    onward = 1 if job[ORDER] == 0 or job[ORDER] == REVERSED | BACKWARD else -1
     first = end = seen = 0
     while seen < job[HEIGHT]:
         length = offsets[ranking[end] + 1] - offsets[ranking[end]]
@@ -104,8 +108,10 @@ def time_task(job_address: int, task: int) -> int:
                     break
                 rows[running] = stop - 1 - t if job[ORDER] & REVERSED else start + t
                 if job[TABLE_ROWS]:
-                    rows[CHUNK_ROWS + running] = words(job[TABLE_ROWS])[rows[running]]
+                    rows[LIST_WORDS + running] = words(job[TABLE_ROWS])[rows[running]]
                 running += 1
+            for i in range(ROWS_AHEAD):  # A guess at the next step's first rows. A wrong one does no harm.
+                rows[running + i], rows[LIST_WORDS + running + i] = rows[i] + onward, 0
             _run_body(job_address, task, 0, rows_address, first, running, PACKED_FROM_RIGHT if done & 1 else PACKED)
             done += 1
         first += most

@@ -1,6 +1,8 @@
 """Reductions of one array. N is the size of a slice."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -95,6 +97,9 @@ def _norm_max(x: Any, axes: Axes) -> Any:
     return _abs_max(x, axes) if x.size else _abs_sum(x, axes)
 
 
+_SMALL_POWERS = range(1, 9)  # Multiplying is faster than a logarithm and an exponential.
+
+
 def _abs_power(x: Any, p: float) -> Any:
     return np.exp(p * np.log(np.abs(x)))
 
@@ -103,12 +108,18 @@ def _scaled_power(x: Any, top: Any, p: float) -> Any:
     return _abs_power(x / top, p)
 
 
+@functools.cache
+def _scaled_whole_power(p: int) -> Callable[[Any, Any], Any]:
+    return lambda x, top: np.abs(x / top) ** p
+
+
 def _norm_p(x: Any, p: float, axes: Axes) -> Any:
     if not 0 < p < math.inf:
         raise ValueError(f"expected p to be finite and above 0, got {p!r}; norm_max is the limit for large p")
     top = _norm_max(x, axes)  # Without it, a large p would overflow.
     top = np.where((top > 0) & (top < np.inf), top, 1)
-    return top * fused.total(_scaled_power, axes, x, top, settings=[float(p)]) ** (1 / float(p))
+    term, settings = (_scaled_whole_power(int(p)), []) if p in _SMALL_POWERS else (_scaled_power, [float(p)])
+    return top * fused.total(term, axes, x, top, settings=settings) ** (1 / float(p))
 
 
 def _norm_p_backward(g: Any, z: Any, x: Any, p: float, axes: Axes) -> Any:
