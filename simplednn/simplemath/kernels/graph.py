@@ -45,12 +45,13 @@ class Store:
 
 @dataclass(eq=False)
 class Product:
-    """target = left @ matrix, or left @ matrix.T."""
+    """target = left @ matrix, or left @ matrix.T, plus a vector if there is a `bias`."""
 
     left: Node
     matrix: Buffer
     transposed: bool
     target: Node
+    bias: Node | None = None
 
 
 @dataclass(eq=False)
@@ -89,7 +90,18 @@ class Graph:
         widths = [node.width for node in inputs]
         if len(set(widths) - {0, 1}) > 1:
             raise ValueError(f"np.{function} cannot combine rows of {' and '.join(map(str, widths))} columns")
+        if function == "add" and (biased := self._with_bias(*inputs)):
+            return biased
         return self._node(function, inputs, max(widths), any(node.per_row for node in inputs))
+
+    def _with_bias(self, rows: Node, vector: Node) -> Node | None:
+        """A product adds a vector for nothing, as it stores its result."""
+        step = rows.buffer.writers[0] if rows.buffer and rows.buffer.writers else None
+        if not (isinstance(step, Product) and step.target is rows and step.bias is None):
+            return None
+        if not vector.buffer or vector.per_row or vector.width != rows.width:
+            return None
+        return self.product(step.left, step.matrix, step.transposed, vector)
 
     def columns(self, node: Node, start: int, width: int) -> Node:
         """A slice of a formula is the formula of its operands' slices."""
@@ -121,7 +133,7 @@ class Graph:
     def reduce(self, how: str, node: Node) -> Node:
         return self._write(node, self.load(Buffer(SCRATCH, 1)), how)
 
-    def product(self, left: Node, matrix: Buffer, transposed: bool) -> Node:
+    def product(self, left: Node, matrix: Buffer, transposed: bool, bias: Node | None = None) -> Node:
         assert matrix.height is not None
         depth, width = (matrix.width, matrix.height) if transposed else (matrix.height, matrix.width)
         if left.width != depth:
@@ -131,7 +143,7 @@ class Graph:
         assert left.buffer
         result = Buffer(SCRATCH, width)
         left.buffer.multiplied = result.multiplied = True
-        result.writers.append(Product(left, matrix, transposed, self.load(result)))
+        result.writers.append(Product(left, matrix, transposed, self.load(result), bias))
         return self.load(result)
 
     def for_all_rows(self, node: Node) -> Node:

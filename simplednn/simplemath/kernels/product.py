@@ -44,10 +44,11 @@ def product(
     rows: int,
     depth: int,
     columns: int,
-    accumulate: int,
+    start: int,
 ) -> int:
-    """C = A B, or C += A B, for A (rows, depth) and B (depth, columns), with depth > 0 and a `tile_table`.
+    """C = A B + start, for A (rows, depth) and B (depth, columns), with depth > 0 and a `tile_table`.
 
+    The start is 0, or C itself, or a vector to add to every row.
     A matrix is its address and its strides in bytes. The rows of C, and the rows or the columns of B, are contiguous.
     """
     functions = words(table)
@@ -100,7 +101,8 @@ def product(
                         if j == 0:
                             call(functions[PACK_STRIP], (a_at, a_column, strip, d, step))
                         a_at = strip
-                    call(tile, (a_at, a_row, step, w, w_row, w_panel, c_at, c_row, d, n, accumulate | k))
+                    added, added_row = (c_at, c_row) if k or start == c else (start and start + j, 0)
+                    call(tile, (a_at, a_row, step, w, w_row, w_panel, c_at, c_row, d, n, added, added_row))
                     i += h
                 done += n
             top = bottom

@@ -132,7 +132,9 @@ class Program:
             packed = self._describe(FIXED, job.OWN, 0, panel_items, panels)
             self._packs += [function, width, depth, matrix, packed]
             function, matrix = job.PREPACKED, packed
-        return [function, width, depth, 3, *self._operand(step.left), matrix, 0, *self._operand(step.target)]
+        operands = [*self._operand(step.left), matrix, 0, *self._operand(step.target)]
+        operands += self._operand(step.bias) if step.bias else []
+        return [function, width, depth, len(operands) // 2, *operands]
 
     def _totals(self) -> list[int]:
         table = []

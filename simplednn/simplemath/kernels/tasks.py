@@ -60,9 +60,10 @@ def _run_body(job_address: int, task: int, row: int, index: int, sequence: int, 
             call(function, (operands_address, count, width, index))
         else:
             a, a_row, b, c, c_row = operands[0], operands[1], operands[2], operands[4], operands[5]
+            start = operands[6] if n > 6 else 0
             b_row = size if function == TRANSPOSED else operands[3]
             b_column = size if function == STRAIGHT else operands[3] if function == TRANSPOSED else packed
-            product(program[TILES], a, a_row, size, b, b_row, b_column, c, c_row, count, depth, width, 0)
+            product(program[TILES], a, a_row, size, b, b_row, b_column, c, c_row, count, depth, width, start)
     return 0
 
 
@@ -163,6 +164,6 @@ def total_task(job_address: int, task: int) -> int:
         else:
             b, c, width = b + start * size, c + start * size, share
         rows, c_row = job[HEIGHT], job[target + 1]
-        product(program[TILES], a, size, job[left + 1], b, job[right + 1], size, c, c_row, height, rows, width, 1)
+        product(program[TILES], a, size, job[left + 1], b, job[right + 1], size, c, c_row, height, rows, width, c)
         at += 7
     return 0

@@ -21,8 +21,11 @@ ITEM_SIZE, PACK, PACK_TRANSPOSED, PACK_STRIP, PANELS, TILES = 0, 1, 2, 3, 3, 4 +
 
 
 def _tile(b: Any, arguments: Any, size: int, rows: int, vectors: int, partial: bool) -> None:
-    """`rows` x `vectors` of C. In a partial tile, the last vector ends after `width` bytes of the row."""
-    a, a_row, a_column, w, w_row, w_panel, c, c_row, depth, width, accumulate = arguments
+    """`rows` x `vectors` of C. In a partial tile, the last vector ends after `width` bytes of the row.
+
+    Unless `start` is 0, the matrix at that address is added.
+    """
+    a, a_row, a_column, w, w_row, w_panel, c, c_row, depth, width, start, start_row = arguments
     lanes = Lanes(b, size, VECTOR_BYTES // size)
     masks = [None] * (vectors - 1) + [lanes.first(b.sub(width, I64((vectors - 1) * VECTOR_BYTES))) if partial else None]
     places = [(i, j) for i in range(rows) for j in range(vectors)]
@@ -44,13 +47,17 @@ def _tile(b: Any, arguments: Any, size: int, rows: int, vectors: int, partial: b
             totals[i, j] = from_a(i).call("fmuladd", from_w(j), Vector(lanes, totals[i, j])).value
         return [b.add(a, a_column), b.add(w, w_row), *totals.values()]
 
+    def element(matrix: Any, row: Any, i: int, j: int) -> Any:
+        return b.add(b.add(matrix, b.mul(row, I64(i))), I64(j * VECTOR_BYTES))
+
     sums = loop(b, I64(0), depth, 1, step, [a, w, *[lanes.constant(0).value] * len(places)])[2:]
-    with b.if_else(b.icmp_signed("!=", accumulate, I64(0))) as branches:
+    with b.if_else(b.icmp_signed("!=", start, I64(0))) as branches:
         for add, branch in zip((True, False), branches, strict=True):
             with branch:
                 for (i, j), value in zip(places, sums, strict=True):
-                    address, total = b.add(b.add(c, b.mul(c_row, I64(i))), I64(j * VECTOR_BYTES)), Vector(lanes, value)
-                    lanes.store(total + lanes.load(address, masks[j]) if add else total, address, masks[j])
+                    total = Vector(lanes, value)
+                    total = total + lanes.load(element(start, start_row, i, j), masks[j]) if add else total
+                    lanes.store(total, element(c, c_row, i, j), masks[j])
 
 
 def _copy_rows(lanes: Lanes, arguments: Any, step: Any) -> None:
@@ -113,8 +120,8 @@ def tile_table(size: int) -> int:
         table += [assemble(_pack_strip, 5, size), *panels]
         for rows, span in zip(heights, panels, strict=True):
             most = span * PANEL_VECTORS
-            table.append(assemble(_tile, 11, size, rows, most, False))
-            table += [assemble(_tile, 11, size, rows, vectors + 1, True) for vectors in range(most)]
+            table.append(assemble(_tile, 12, size, rows, most, False))
+            table += [assemble(_tile, 12, size, rows, vectors + 1, True) for vectors in range(most)]
             table += [0] * (MOST_VECTORS - most)
         _tables.setdefault(size, np.array(table, np.int64))
     return _tables[size].ctypes.data
