@@ -56,7 +56,9 @@ def product(
     width = columns * size
     small = depth * width <= _BLOCK_BYTES
     packed = PACKED_FROM_RIGHT <= b_column <= PACKED
-    pack = not packed and (b_column != size or (rows > _ROWS_THAT_REPAY_PACKING and not small))
+    # Rows that are whole cache lines apart, and spread over all the cache's sets and few pages, are as good as packed.
+    spread = b_row & 63 == 0 and b_row & (2 * PANEL_BYTES - 1) != 0 and 0 < b_row < 2048
+    pack = not packed and (b_column != size or (rows > _ROWS_THAT_REPAY_PACKING and not (small or spread)))
     block_rows = TILE_ROWS if small and not pack else _BLOCK_ROWS
     buffer = stack(_BLOCK_BYTES)
     # Along the depth of a transposed A, each step is another cache line: copy it, if it will be read several times.
