@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from . import checks
 from . import offsets as _offsets
+from .kernels.gather import gather
 from .sparse import SparseNDArray, is_sparse
 
 
@@ -183,7 +184,7 @@ def innermost(batch: Ragged) -> Ragged:
 def take_rows(batch: Any, index: np.ndarray) -> Any:
     """The examples with these numbers, from any batch."""
     if isinstance(batch, np.ndarray):
-        return batch.take(index, 0) if batch.flags.c_contiguous else batch[index]
+        return gather(batch, index)
     if type(batch) is tuple:
         return tuple([take_rows(member, index) for member in batch])
     return None if batch is None else batch.take(index)

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..saveable import Saveable
 from ..simplemath import SparseNDArray, compiled
+from ..simplemath.kernels.columns import moments
 
-_BLOCK = 1 << 16  # Numbers at a time, so that the float64 copies stay in the cache.
+_BLOCK = 1 << 18  # Numbers at a time, so that any copies stay small.
 _ROUNDING = 16 * np.finfo(np.float64).eps
 
 
@@ -44,10 +45,8 @@ class ColumnScaler(Saveable):
     def _add(self, x: np.ndarray, weights: np.ndarray) -> None:
         added = float(weights.sum())
         share = added / (self.weight + added)
-        deviation = np.subtract(x, x[0], dtype=np.float64)  # Exactly 0 in a constant column.
-        offset = (weights / added) @ deviation
-        deviation -= offset
-        variance, shift = (weights / added) @ np.square(deviation, out=deviation), x[0] + offset - self.mean
+        mean, variance = moments(x, weights)  # The variance is exactly 0 in a constant column.
+        shift = mean - self.mean
         self.variance = (1 - share) * self.variance + share * variance + share * (1 - share) * shift * shift
         self.mean, self.weight = self.mean + share * shift, self.weight + added
         if self.indicator.any():

@@ -9,6 +9,7 @@ import simplednn
 from simplednn.activations import sigmoid
 from simplednn.simplemath import compiled
 from simplednn.simplemath.kernels import host
+from simplednn.simplemath.kernels.gather import gather
 from simplednn.simplemath.kernels.rows import distinct, drop
 
 dtypes = st.sampled_from([np.float32, np.float64])
@@ -165,3 +166,13 @@ def test_distinct_rows_come_in_the_order_of_their_first_occurrences(lists, strid
     parts = tuple(np.array(ids, np.int64) * stride for ids in lists)
     assert distinct(parts).tolist() == list(dict.fromkeys(i * stride for ids in lists for i in ids))
     assert [(part // stride).tolist() for part in parts] == lists
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_gathering_many_rows_keeps_every_bit(dtype, rng):
+    table = np.frombuffer(rng.bytes(90 * 37 * np.dtype(dtype).itemsize), dtype).reshape(90, 37).copy()
+    table[3, :3] = np.finfo(dtype).smallest_subnormal, -0.0, np.nan
+    index = np.array([3, 89, 0, *rng.integers(90, size=600)])
+    assert gather(table, index).tobytes() == table[index].tobytes()
+    with pytest.raises((ValueError, IndexError), match="89"):
+        gather(table[:-1], index)
