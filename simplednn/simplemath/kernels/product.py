@@ -27,7 +27,7 @@ _BLOCK_DEPTH = 256 if PANEL_BYTES <= 64 else 128  # So much of a panel stays in 
 _BLOCK_ROWS = 40 * TILE_ROWS  # and so many rows of A in the second.
 _BLOCK_BYTES = _BLOCK_DEPTH * PANEL_BYTES
 _STRIPS_ITEMS = (_BLOCK_ROWS + TILE_ROWS) * _BLOCK_DEPTH
-_ROWS_THAT_REPAY_PACKING = 3 * TILE_ROWS
+_ROWS_THAT_REPAY_PACKING = 5 * TILE_ROWS
 
 
 @native
