@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ..edits import until_edited
 from ..module import Module
@@ -18,7 +19,7 @@ from ..simplemath.ragged import require_same_lengths, rows_of
 from . import boundary, contract
 from .inference import infer
 
-State = tuple[np.ndarray, ...]
+State = tuple[ndarray, ...]
 
 
 class derived:
@@ -94,7 +95,7 @@ class Layer(Module):
 
     def read(self, x: Any) -> Batch:
         """Check an input, and bring it into the form and precision that layers compute in."""
-        if type(x) is np.ndarray and x.ndim > 2 and not self.reads_ids:
+        if type(x) is ndarray and x.ndim > 2 and not self.reads_ids:
             x = batches.nest(x, x.ndim - 2)
         kind, fits = _kind(x), _fits(self)
         if kind in fits:
@@ -105,7 +106,7 @@ class Layer(Module):
         return batch
 
     def _read(self, x: Any) -> Batch:
-        if type(x) is not np.ndarray or x.ndim != 2 or self.reads_ids:
+        if type(x) is not ndarray or x.ndim != 2 or self.reads_ids:
             x = batches.as_batch(x, 0 if self.reads_ids else 1)
             if self.reads_ids:
                 return x  # The layer inside that looks them up will check them.
@@ -199,13 +200,13 @@ def _is_flat_tuple(x: Any, length: int) -> bool:
 def _kind(x: Any) -> tuple | None:
     """All that `read` looks at in dense rows, or in a tuple of them in the same sequences. None for other inputs."""
     rows = x.values if type(x) is Ragged else x
-    if type(rows) is np.ndarray:
+    if type(rows) is ndarray:
         return (rows.dtype, rows.shape[1], rows is x) if rows.ndim == 2 and rows.size else None
     if type(x) is not tuple:
         return _kind(rows) if type(rows) is Ragged else None
     spans = set()
     for one in x:
-        spans.add(len(one) if type(one) is np.ndarray and one.ndim else _sequences_of(one))
+        spans.add(len(one) if type(one) is ndarray and one.ndim else _sequences_of(one))
     kinds = tuple(map(_kind, x))
     return kinds if len(spans) == 1 and None not in spans and None not in kinds else None
 

@@ -13,6 +13,7 @@ from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from ..passes import Pass, active, current_pass
 from ..simplemath import Ragged, batches, checks
@@ -20,7 +21,7 @@ from ..simplemath.batches import Batch
 from ..simplemath.kernels.rows import all_finite
 from ..simplemath.ragged import require_same_lengths, require_sound, rows_of
 from . import contract
-from .calls import Call
+from .calls import Call, reopen
 
 
 class InputError(ValueError):
@@ -41,11 +42,11 @@ def named(layer: Any, error: Exception) -> Exception:
 def admit(layer: Any, x: Any) -> Batch:
     """A user's input as a checked batch."""
     try:
-        if type(x) is not np.ndarray:
+        if type(x) is not ndarray:
             require_sound(x)
         batch = layer.read(x)
         rows = batch.values if type(batch) is Ragged else batch
-        if type(rows) is not np.ndarray or rows.dtype.kind != "f" or not all_finite(rows):
+        if type(rows) is not ndarray or rows.dtype.kind != "f" or not all_finite(rows):
             batches.require_finite("the input", batch, layer.accepts_infinity)
     except ValueError as error:
         raise named(layer, error) from None
@@ -61,7 +62,7 @@ def read_gradient(dy: Any, y: Batch) -> Batch:
     rows, given = y, (dy := batches.nest(dy, batches.depth_of(y)))
     while type(rows) is Ragged is type(given) and rows.offsets is given.offsets:
         rows, given = rows.values, given.values
-    if type(given) is np.ndarray is type(rows) and given.shape == rows.shape and given.dtype is rows.dtype:
+    if type(given) is ndarray is type(rows) and given.shape == rows.shape and given.dtype is rows.dtype:
         return dy
     require_same_lengths(y, dy, "the output", "its gradient")
     rows, given = rows_of(y), rows_of(dy)
@@ -70,7 +71,7 @@ def read_gradient(dy: Any, y: Batch) -> Batch:
     return batches.like(y, np.asarray(checks.numbers("the gradient", given), rows.dtype).reshape(rows.shape))
 
 
-def _read_state_gradient(d_state: Any, state: dict[int, np.ndarray]) -> list[np.ndarray]:
+def _read_state_gradient(d_state: Any, state: dict[int, ndarray]) -> list[ndarray]:
     """Checked as a whole, so that no layer has added to its gradients by the time that a part proves wrong."""
     arrays = d_state if np.iterable(d_state) else [d_state]
     given = [checks.numbers("the state's gradient", array) for array in arrays]
@@ -86,27 +87,25 @@ def require_whole_state(run: Pass) -> None:
         raise InputError(f"expected a state of {len(run.final_state)} arrays, got {len(run.state)}")
 
 
-def run_forward(layer: Any, forward: Any, x: Any, training: bool, state: Sequence[Any] | None) -> tuple[Any, Any, Call]:
+def run_forward(layer: Any, forward: Any, x: Any, training: bool, state: Sequence[Any] | None) -> tuple[Any, Any, Any]:
     batch, form = admit(layer, x), batches.form_of(x)
     run = Pass(training, (), state)
     y, cache = run.run(forward, batch)
     require_whole_state(run)
-    return batches.in_form(y, form), run.finish(), Call(layer, cache, batch, y, form, run)
+    return batches.in_form(y, form), run.finish(), Call(layer, cache, batch, y, form, run) if training else None
 
 
 def run_backward(layer: Any, backward: Any, call: Any, dy: Any, d_state: Any, need_dx: bool = True) -> tuple[Any, Any]:
-    if type(call) is not Call or call._layer is not layer:
-        raise InputError(f"{layer!r}: expected the cache that this layer's forward returned, got {call!r:.80}")
     try:
-        call.require_unchanged()
-        dy = read_gradient(dy, call._y)
+        cache, y, form, state = reopen(call, layer)
+        dy = read_gradient(dy, y)
         if d_state is not None and (type(d_state) is not tuple or d_state):
-            d_state = _read_state_gradient(d_state, call._state)
+            d_state = _read_state_gradient(d_state, state)
     except ValueError as error:
         raise named(layer, error) from None
     run = Pass(True, (), d_state)
-    dx = run.run(backward if need_dx else functools.partial(backward, need_dx=False), call.cache, dy)
-    return batches.in_form(dx, call._form), run.finish()
+    dx = run.run(backward if need_dx else functools.partial(backward, need_dx=False), cache, dy)
+    return batches.in_form(dx, form), run.finish()
 
 
 def _peel(x: Batch) -> tuple[Ragged, Batch]:
@@ -134,18 +133,18 @@ def _around_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
             x = self.read(x)
         except ValueError as error:
             raise named(self, error) from None
-        return forward(self, x) if type(x) is np.ndarray else unwrapping(self, x)
+        return forward(self, x) if type(x) is ndarray else unwrapping(self, x)
 
     @_apart
     def unwrapping(self: Any, x: Batch) -> tuple[Any, Any]:
         takes = self.takes
-        if takes == "rows" and type(x) is not np.ndarray:
+        if takes == "rows" and type(x) is not ndarray:
             y, cache = forward(self, rows_of(x))
             try:
                 return batches.like(x, y), cache
             except ValueError as error:
                 raise InputError(f'{self!r}: {error}; a layer that joins rows sets takes = "sequences"') from None
-        if takes == "sequences" and type(x) is not np.ndarray:
+        if takes == "sequences" and type(x) is not ndarray:
             if not self.streams and current_pass().state is not None:
                 raise InputError(f"{self!r}: it needs whole sequences, so it cannot continue from a state")
             if type(x.values) is Ragged if type(x) is Ragged else max(m.depth for m in batches.members(x)) > 1:
@@ -170,7 +169,7 @@ def _around_backward(backward: Callable[..., Any]) -> Callable[..., Any]:
             cache, outer = cache
             for _ in range(outer.depth):
                 dy = dy.values
-        elif type(dy) is not np.ndarray and self.takes == "rows":
+        elif type(dy) is not ndarray and self.takes == "rows":
             outer, dy = dy, rows_of(dy)
         dx = backward(self, cache, dy) if need_dx or not can_skip else backward(self, cache, dy, need_dx=False)
         return dx if outer is None else batches.like(outer, dx)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+from numpy import ndarray
 
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches
@@ -22,9 +22,8 @@ class Call:
     """
 
     def __init__(self, layer: Any, cache: Any, x: Batch, y: Batch, form: batches.Form, run: Pass) -> None:
-        self._layer, self._contents, self._x, self._y, self._form = layer, layer._contents(), x, y, form
-        self._checksums = _checksum(x), _checksum(y)
-        self.cache, self.penalty, self._state = cache, run.penalty, run.final_state
+        self._record = layer, layer._contents(), x, _checksum(x), _checksum(y), (cache, y, form, run.final_state)
+        self.cache, self.penalty = cache, run.penalty
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("cache"), name)
@@ -35,22 +34,28 @@ class Call:
     def __iter__(self) -> Iterator[Any]:
         return iter(self.cache)
 
-    def require_unchanged(self) -> None:
-        then, now = self._contents, self._layer._contents()
-        if now is not then and (now.parameters != then.parameters or now.modules != then.modules):
-            raise ValueError("a layer or a parameter inside it was replaced between forward and backward")
-        if type(self._form) is not tuple:  # The offsets that were made for an array are out of the user's reach.
-            require_sound(self._x)
-        if _checksum(self._x) != self._checksums[0]:
-            raise ValueError("the input was changed in place between forward and backward; give forward a copy")
-        if _checksum(self._y) != self._checksums[1]:
-            raise ValueError("the output was changed in place between forward and backward; write y - t, not y -= t")
+
+def reopen(call: Any, layer: Any) -> tuple[Any, Batch, batches.Form, dict[int, ndarray]]:
+    """The layer's own cache, its output, the input's form and the final state, once nothing is seen to have changed."""
+    if type(call) is not Call or (record := call._record)[0] is not layer:
+        raise ValueError(f"expected the cache that this layer's forward returned, got {call!r:.80}")
+    _, then, x, x_checksum, y_checksum, kept = record
+    now = layer._contents()
+    if now is not then and (now.parameters != then.parameters or now.modules != then.modules):
+        raise ValueError("a layer or a parameter inside it was replaced between forward and backward")
+    if type(kept[2]) is not tuple:  # The offsets that were made for an array are out of the user's reach.
+        require_sound(x)
+    if _checksum(x) != x_checksum:
+        raise ValueError("the input was changed in place between forward and backward; give forward a copy")
+    if _checksum(kept[1]) != y_checksum:
+        raise ValueError("the output was changed in place between forward and backward; write y - t, not y -= t")
+    return kept
 
 
 def _checksum(batch: Batch) -> Any:
     rows = batch.values if type(batch) is Ragged else batch
-    if type(rows) is np.ndarray:
-        return rows.shape, checksum(rows)
+    if type(rows) is ndarray:
+        return checksum(rows)
     if isinstance(rows, SparseNDArray):
         return _checksum(rows.columns), _checksum(rows.data)
     return list(map(_checksum, rows)) if type(rows) is tuple else _checksum(rows) if type(rows) is Ragged else None

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
+from numpy import ndarray
 
 from ..parameter import grads_of
 from ..simplemath import Ragged
@@ -25,7 +25,7 @@ class FusedCache(NamedTuple):
 
     chain: Chain
     kinds: tuple[tuple[type, int], ...]  # Each layer's type of cache, and its length.
-    fields: tuple[np.ndarray, ...]
+    fields: tuple[ndarray, ...]
 
 
 class Chain:
@@ -41,7 +41,7 @@ class Chain:
     def forward(self, x: Any, training: bool) -> tuple[Any, FusedCache | None] | None:
         """None if the input needs the layers' own checks or conversions."""
         rows = x.rows if type(x) is Ragged else x
-        if type(rows) is not np.ndarray or (rows.dtype, rows.shape[1:]) != self.input:
+        if type(rows) is not ndarray or (rows.dtype, rows.shape[1:]) != self.input:
             return None
         results = _forward(rows, self.blueprints, training, *self.weights)
         y = results[0] if rows is x else x.with_rows(results[0])

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches, checks
@@ -21,7 +22,7 @@ _MOST_SPARE_BYTES = 4 << 20
 
 def infer(layer: Any, x: Any, decode: bool) -> Any:
     """The layer's outputs in the form of x. A long x is not even read as a whole."""
-    few_rows = type(x) is np.ndarray and x.size <= _MOST_AT_ONCE
+    few_rows = type(x) is ndarray and x.size <= _MOST_AT_ONCE
     if not few_rows and _count(x) > _MOST_AT_ONCE and may_split(layer, decode):
         require_sound(x)
         with contextlib.suppress(ValueError):  # Then x is read whole, and any error has x's own row numbers.
@@ -31,7 +32,7 @@ def infer(layer: Any, x: Any, decode: bool) -> Any:
         y = joined(_run(layer, take_rows(batch, part), decode) for part in split(batch, _PART))
     else:
         y = _run(layer, batch, decode)
-    return y if type(y) is np.ndarray else batches.in_form(y, batches.form_of(x))
+    return y if type(y) is ndarray else batches.in_form(y, batches.form_of(x))
 
 
 def _run(layer: Any, batch: Batch, decode: bool) -> Batch:
@@ -53,7 +54,7 @@ def _count(x: Any) -> int:
         return counts.pop() if len(counts) == 1 else 0
     if type(x) is Ragged:
         return x.offsets.size - 1
-    return len(x) if type(x) is list or (isinstance(x, np.ndarray | SparseNDArray) and x.ndim) else 0
+    return len(x) if type(x) is list or (isinstance(x, ndarray | SparseNDArray) and x.ndim) else 0
 
 
 def _most_rows(batch: Batch) -> int:
@@ -74,7 +75,7 @@ def _slices(x: Any) -> Iterator[Any]:
         yield piece
 
 
-def split(batch: Batch, rows: int = _PART) -> list[np.ndarray]:
+def split(batch: Batch, rows: int = _PART) -> list[ndarray]:
     """The numbers of the examples, in consecutive parts of about so many rows."""
     count = batches.count(batch)
     ends = np.arange(1, count + 1)
@@ -100,7 +101,7 @@ class _Growing:
 
     def __init__(self, sample: Any) -> None:
         self.kind, self.length = _kind(sample), 0
-        if type(sample) is np.ndarray:
+        if type(sample) is ndarray:
             self.items: Any = np.empty((0, *sample.shape[1:]), sample.dtype)
         elif type(sample) is Ragged:
             self.items = [_Growing(sample.values), _Growing(sample.offsets)]
@@ -111,7 +112,7 @@ class _Growing:
     def extend(self, part: Any) -> None:
         if _kind(part) != self.kind:
             raise ValueError(f"expected all examples to have outputs of one kind, got {self.kind} and {_kind(part)}")
-        if type(part) is np.ndarray:
+        if type(part) is ndarray:
             start, self.length = self.length, self.length + len(part)
             if self.length > len(self.items):
                 spare = min(start, _MOST_SPARE_BYTES // max(part[:1].nbytes, 1))
@@ -130,7 +131,7 @@ class _Growing:
 
     def finish(self) -> Any:
         kind = self.kind[0]
-        if kind is np.ndarray:
+        if kind is ndarray:
             self.items.resize((self.length, *self.items.shape[1:]), refcheck=False)
             return self.items
         if kind is Ragged:
@@ -142,4 +143,4 @@ class _Growing:
 
 def _kind(part: Any) -> tuple:
     """What must be the same in all parts."""
-    return (np.ndarray, part.dtype, part.shape[1:]) if type(part) is np.ndarray else (type(part),)
+    return (ndarray, part.dtype, part.shape[1:]) if type(part) is ndarray else (type(part),)

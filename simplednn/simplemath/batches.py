@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from . import checks, offsets
 from .kernels.rows import all_finite
@@ -38,7 +39,7 @@ def nesting(value: Any) -> tuple[int, bool]:
 
 def nest(value: Any, depth: int) -> Batch:
     """Rows under `depth` levels of sequences."""
-    if type(value) is np.ndarray:
+    if type(value) is ndarray:
         if value.dtype.kind != "O" and value.ndim > depth:
             if not depth:
                 return value
@@ -65,7 +66,7 @@ def as_batch(value: Any, item_axes: int) -> Batch:
             raise ValueError(f"{error}. A tuple means several inputs: put examples in a list") from None
     if type(value) is Ragged and (value.rows.ndim == item_axes + 1 or value.rows.shape == (0,)):
         return value
-    if type(value) is np.ndarray and value.ndim > item_axes and value.size and value.dtype.kind != "O":
+    if type(value) is ndarray and value.ndim > item_axes and value.size and value.dtype.kind != "O":
         return nest(value, value.ndim - 1 - item_axes)
     if not isinstance(value, list | Ragged) and not is_sparse(value):
         value = checks.as_array(value)
@@ -82,7 +83,7 @@ def as_batch(value: Any, item_axes: int) -> Batch:
 
 
 def form_of(value: Any) -> Form:
-    if type(value) is np.ndarray:
+    if type(value) is ndarray:
         return list if value.dtype.kind == "O" else value.shape
     if type(value) is Ragged:
         return None

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike
 
@@ -32,12 +33,12 @@ class Ragged(NDArrayOperatorsMixin):
 
     def __init__(self, values: Any, offsets: ArrayLike) -> None:
         self._values = values if isinstance(values, Ragged | SparseNDArray) else checks.as_array(values)
-        if isinstance(self._values, np.ndarray) and not self._values.ndim:
+        if isinstance(self._values, ndarray) and not self._values.ndim:
             raise ValueError(f"expected the values of a Ragged to be an array of rows, got {values!r}")
         self._offsets = _offsets.checked(offsets, len(self._values))
 
     @classmethod
-    def unchecked(cls, values: Any, offsets: np.ndarray) -> Ragged:
+    def unchecked(cls, values: Any, offsets: ndarray) -> Ragged:
         """For read-only int64 offsets that are known to fit the values."""
         ragged = object.__new__(cls)
         ragged._values, ragged._offsets = values, offsets
@@ -65,7 +66,7 @@ class Ragged(NDArrayOperatorsMixin):
     offsets: Any = property(operator.attrgetter("_offsets"), doc="Where each sequence starts, and the last one ends.")
 
     @property
-    def lengths(self) -> np.ndarray:
+    def lengths(self) -> ndarray:
         return self._offsets[1:] - self._offsets[:-1]
 
     @property
@@ -86,7 +87,7 @@ class Ragged(NDArrayOperatorsMixin):
             raise ValueError(f"expected {self._offsets[-1]} rows, one for each item of the sequences, got {len(rows)}")
         return Ragged.unchecked(rows, self._offsets)
 
-    def take(self, sequences: np.ndarray) -> Ragged:
+    def take(self, sequences: ndarray) -> Ragged:
         """The sequences with these numbers."""
         offsets, entries = _offsets.take(self._offsets, sequences)
         return Ragged.unchecked(take_rows(self._values, entries), offsets)
@@ -140,7 +141,7 @@ def _sized(sequence: Any) -> Any:
 def _join(sequences: Any) -> Any:
     filled = [sequence for sequence in sequences if len(_sized(sequence))]
     if not filled:
-        return next((s for s in sequences if isinstance(s, np.ndarray | SparseNDArray)), np.zeros(0))
+        return next((s for s in sequences if isinstance(s, ndarray | SparseNDArray)), np.zeros(0))
     if is_sparse(filled[0]):
         return SparseNDArray.stack(filled)
     listed = isinstance(filled[0], list | tuple)
@@ -150,7 +151,7 @@ def _join(sequences: Any) -> Any:
     except ValueError:
         shapes = sorted({np.shape(np.array(item, object)) for sequence in filled for item in sequence})
         raise ValueError(f"expected items of one size, got the shapes {str(shapes[:4])[1:-1]}") from None
-    if type(rows) is not np.ndarray or hasattr(parts[0], "mask"):  # Joining drops masks.
+    if type(rows) is not ndarray or hasattr(parts[0], "mask"):  # Joining drops masks.
         for part in parts:
             checks.as_array(part)
     return np.asarray(rows)
@@ -181,9 +182,9 @@ def innermost(batch: Ragged) -> Ragged:
     return innermost(batch.values) if type(batch.values) is Ragged else batch
 
 
-def take_rows(batch: Any, index: np.ndarray) -> Any:
+def take_rows(batch: Any, index: ndarray) -> Any:
     """The examples with these numbers, from any batch."""
-    if isinstance(batch, np.ndarray):
+    if isinstance(batch, ndarray):
         return gather(batch, index)
     if type(batch) is tuple:
         return tuple([take_rows(member, index) for member in batch])
@@ -192,7 +193,7 @@ def take_rows(batch: Any, index: np.ndarray) -> Any:
 
 def require_same_lengths(a: Any, b: Any, a_name: str, b_name: str) -> None:
     """Raise an error that names the first sequence in which two batches differ."""
-    if type(a) is Ragged is type(b) and a._offsets is b._offsets and type(a._values) is np.ndarray is type(b._values):
+    if type(a) is Ragged is type(b) and a._offsets is b._offsets and type(a._values) is ndarray is type(b._values):
         return
     level = "sequence"
     if len(a) != len(b):

@@ -24,8 +24,8 @@ def _hashed(data: np.ndarray) -> np.uint64:
 
 
 def checksum(array: np.ndarray) -> Any:
-    """Something to compare with `==`, which depends on every bit of the array."""
+    """Something to compare with `==`, which depends on the array's shape and on its every bit."""
     if array.nbytes <= _WORTH_HASHING or not JIT or array.dtype.hasobject:
-        return array.tobytes()
+        return array.shape, array.tobytes()
     data = array.ravel("K").view(np.uint8)
-    return _hashed(data), data[-8:].tobytes()
+    return array.shape, _hashed(data), data[-8:].tobytes()
