@@ -59,9 +59,8 @@ def read_gradient(dy: Any, y: Batch) -> Batch:
         if type(dy) is not tuple or len(dy) != len(y):
             raise ValueError(f"expected a tuple of {len(y)} gradients, got {batches.describe(dy)}")
         return tuple(map(read_gradient, dy, y))
-    rows, given = y, (dy := batches.nest(dy, batches.depth_of(y)))
-    while type(rows) is Ragged is type(given) and rows.offsets is given.offsets:
-        rows, given = rows.values, given.values
+    dy = batches.nest(dy, y.depth if type(y) is Ragged else 0)
+    rows, given = (y.values, dy.values) if type(y) is Ragged is type(dy) and y.offsets is dy.offsets else (y, dy)
     if type(given) is ndarray is type(rows) and given.shape == rows.shape and given.dtype is rows.dtype:
         return dy
     require_same_lengths(y, dy, "the output", "its gradient")

@@ -22,5 +22,5 @@ CHUNK_ROWS = 32 * TILE_ROWS  # Rows that go through the whole formula together.
 ROWS_AHEAD = 2  # The CPU cannot guess which listed row comes next, so loops fetch it early. A list goes on so far.
 LIST_WORDS = CHUNK_ROWS + ROWS_AHEAD
 
-WORK_THAT_REPAYS_THREADS = 400_000  # In multiplications: about ten microseconds.
+WORK_THAT_REPAYS_THREADS = 400_000  # In multiplications: a few microseconds.
 IDLE_ROWS = 4  # Bringing the weights from memory takes as long as multiplying so many more rows by them.
