@@ -23,7 +23,7 @@ trainer.fit(x, y, epochs=50)
 simplednn.save(model, "model.safetensors")
 scores = simplednn.load("model.safetensors")(x)
 assert [rows.argmax(axis=1).tolist() for rows in scores] == y
-assert all(map(np.array_equal, scores, model(x)))
+assert all(map(np.array_equal, scores, model(x), strict=True))
 
 tagger = simplednn.nlp.Tagger(epochs=30).fit([["a", "b"], ["b"]], [["A", "B"], ["B"]])
 assert tagger.predict([["a", "b"]]) == [["A", "B"]]

@@ -1,14 +1,12 @@
 """The public corpora that docs/nlp.md lists, from the folder `data` in the one that SIMPLEDNN_SHARED names."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any
 
 from simplednn.nlp import read_conll, read_conllu, read_fasttext
 
-Split = tuple[list[Any], list[Any]]
+type Split = tuple[list[Any], list[Any]]
 MISSING = "SIMPLEDNN_SHARED is not set to a folder with the corpora: see docs/nlp.md"
 
 

@@ -1,7 +1,5 @@
 """Times one workload for several libraries, after checking that they compute the same thing."""
 
-from __future__ import annotations
-
 import statistics
 import time
 from collections.abc import Callable, Iterable

@@ -11,8 +11,8 @@ from jax import Array
 from jax.lax import rsqrt
 from jax.nn import sigmoid
 
-Weights = dict[str, Array]
-Scan = Callable[..., tuple[Any, Any]]
+type Weights = dict[str, Array]
+type Scan = Callable[..., tuple[Any, Any]]
 
 
 def _project(p: Weights, x: Array) -> Array:

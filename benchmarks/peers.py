@@ -1,7 +1,5 @@
 """The benchmark's models in PyTorch, JAX and ONNX Runtime, with the weights of ours."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Callable, Iterator

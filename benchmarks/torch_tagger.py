@@ -4,8 +4,6 @@ It is tuned: words are spelled once for each batch, no sequence is packed (paddi
 reversed sequences, is exact and faster), and sentences to be tagged are batched by length.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any

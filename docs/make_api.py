@@ -1,7 +1,5 @@
 """Writes docs/api.md from the docstrings: python docs/make_api.py. It needs the extras that `.[all]` installs."""
 
-from __future__ import annotations
-
 import importlib
 import inspect
 import re
@@ -10,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from simplednn.saveable import declared_arguments
 
 PAGE = Path(__file__).with_name("api.md")
 MODULES = [
@@ -35,7 +35,7 @@ def _default(value: Any) -> str:
 def call(name: str, function: Any) -> str:
     """The signature without its annotations."""
     parts, starred = [], False
-    for argument in inspect.signature(function).parameters.values():
+    for argument in declared_arguments(function).values():
         stars = {argument.VAR_POSITIONAL: "*", argument.VAR_KEYWORD: "**"}.get(argument.kind, "")
         if argument.kind is argument.KEYWORD_ONLY and not starred:
             parts.append("*")

@@ -18,7 +18,7 @@ def main(arguments: list[str] | None = None) -> list[str]:
 
     tokenizer = load_tokenizer(options.model)
     encoding = tokenizer.encode(options.text)
-    blanks = [place for place, token in enumerate(encoding.tokens) if token == "[MASK]"]
+    blanks = [place for place, token in enumerate(encoding.ids) if token == tokenizer.token_to_id("[MASK]")]
     if not blanks:
         parser.error("the text has no [MASK]")
     scores = MaskedBert.from_pretrained(options.model)(([encoding.ids], [blanks]))[0]

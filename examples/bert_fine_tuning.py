@@ -27,8 +27,8 @@ def main(arguments: list[str] | None = None) -> float:
     options = parser.parse_args(arguments)
     splits = [read_fasttext(path, "") for path in (options.train, options.dev, options.test)]
 
-    bert, tokenizer = Bert.from_pretrained(options.model, n_blocks=options.blocks), load_tokenizer(options.model)
-    tokenizer.enable_truncation(bert.max_length)
+    bert = Bert.from_pretrained(options.model, n_blocks=options.blocks)
+    tokenizer = load_tokenizer(options.model, max_length=bert.max_length)
     classes = sorted({label for _, labels in splits for label in labels})
     train, dev, test = (
         ([encoding.ids for encoding in tokenizer.encode_batch(texts)], list(map(classes.index, labels)))

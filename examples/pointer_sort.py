@@ -36,7 +36,7 @@ def main(arguments: list[str] | None = None) -> float:
     numbers, order = examples(rng, 1000, options.longest)
     guesses = network.predict(numbers)
     print(numbers[0][:, 0].round(2), "->", numbers[0][guesses[0], 0].round(2))
-    accuracy = float(np.mean(list(map(np.array_equal, guesses, order))))
+    accuracy = float(np.mean(list(map(np.array_equal, guesses, order, strict=True))))
     print(f"{accuracy:.1%} of new lists are sorted without a mistake")
     return accuracy
 

@@ -5,9 +5,8 @@ Walking a model for its parameters costs as much as a small training step, and t
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _edition = object()
 
 
@@ -17,7 +16,7 @@ def note_edit() -> None:
     _edition = object()
 
 
-def until_edited(compute: Callable[[Any], T]) -> Callable[[Any], T]:
+def until_edited[T](compute: Callable[[Any], T]) -> Callable[[Any], T]:
     """Keep the result of `compute(module)` in the module. It must not depend on what is inside lists or dicts."""
 
     @functools.wraps(compute, updated=())

@@ -1,7 +1,5 @@
 """Checks hand-written backward passes against finite differences, in float64."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Initial weights. An initializer is any function `(shape, generator) -> array`; matrices are (in, out)."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

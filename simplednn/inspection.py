@@ -1,15 +1,12 @@
 """A training pass that computes what inference does, for looking at its caches and gradients."""
 
 import copy
-from typing import TypeVar
 
 from .layers import TPR, BatchNorm, Dropout, Layer
 from .layers.recurrent.base import TimeLoop
 
-AnyLayer = TypeVar("AnyLayer", bound=Layer)
 
-
-def steady_copy(model: AnyLayer) -> AnyLayer:
+def steady_copy[L: Layer](model: L) -> L:
     """A copy with no dropout, no batch statistics, no penalties and no gradients so far."""
     model = copy.deepcopy(model)
     for module in model, *model.modules().values():

@@ -1,7 +1,5 @@
 """An object that holds parameters."""
 
-from __future__ import annotations
-
 import copy
 import operator
 from collections.abc import Iterable
@@ -46,7 +44,7 @@ class Module(Saveable):
         contents = _contents_of(self)
         for collection, items in contents.collections:  # Lists and dicts change without telling us.
             now = collection.values() if isinstance(collection, dict) else collection
-            if len(now) != len(items) or not all(map(operator.is_, now, items)):
+            if len(now) != len(items) or not all(map(operator.is_, now, items)):  # noqa: B912
                 note_edit()
                 return _contents_of(self)
         return contents

@@ -1,7 +1,5 @@
 """A trainable array and its gradient."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Iterable
@@ -15,7 +13,7 @@ from .saveable import Saveable, known_as
 from .simplemath import SparseNDArray, checks, random
 from .simplemath.kernels.rows import add_to_rows, distinct
 
-Initializer = Callable[[tuple[int, ...], "np.random.Generator"], np.ndarray]
+type Initializer = Callable[[tuple[int, ...], np.random.Generator], np.ndarray]
 _BLOCK = 256
 _FROZEN = operator.attrgetter("frozen")
 

@@ -1,17 +1,14 @@
 """What belongs to one run through a model rather than to a layer or an argument: its mode, randomness and state."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .simplemath import random
 
-T = TypeVar("T")
 active: ContextVar[Pass | None] = ContextVar("simplednn.pass", default=None)
 
 
@@ -38,7 +35,7 @@ class Pass:
         self.final_state: dict[int, np.ndarray] = {}
         self.after_update: list[Callable[[], None]] = []
 
-    def run(self, function: Callable[..., T], *arguments: Any) -> T:
+    def run[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """Call a function with this pass current. It gets a context of its own, which not even Ctrl-C can leak."""
         context = copy_context()
         context.run(active.set, self)

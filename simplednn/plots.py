@@ -3,8 +3,6 @@
 Each function returns a new pyplot figure: call its `savefig`, or `matplotlib.pyplot.show()`.
 """
 
-from __future__ import annotations
-
 import copy
 import itertools
 import math

@@ -2,6 +2,8 @@
 
 import inspect
 import textwrap
+from annotationlib import Format
+from collections.abc import Mapping
 from typing import Any
 
 OWN_CLASSES: dict[str, type] = {}
@@ -37,9 +39,14 @@ class Saveable:
         return call_text(type(self).__name__, shown)
 
 
+def declared_arguments(function: Any) -> Mapping[str, inspect.Parameter]:
+    """Of a function or a class, even if its annotations name what only a type checker imports, or what comes later."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+
+
 def _arguments(kind: type) -> dict[str, inspect.Parameter]:
     """A constructor's, and the optional ones of the base class to which it hands its `**options`."""
-    own = inspect.signature(kind).parameters
+    own = declared_arguments(kind)
     named = {name: p for name, p in own.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     if any(p.kind is p.VAR_KEYWORD for p in own.values()) and issubclass(kind.__mro__[1], Saveable):
         inherited = _arguments(kind.__mro__[1])

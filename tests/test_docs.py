@@ -13,7 +13,7 @@ from .support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 OPTIONAL = {
-    *("dask", "distributed", "gensim", "huggingface_hub", "matplotlib", "onnx", "onnxruntime", "pandas"),
+    *("dask", "distributed", "huggingface_hub", "matplotlib", "onnx", "onnxruntime", "pandas"),
     *("scipy", "sklearn", "spacy", "tokenizers", "torch", "transformers"),
 }
 FENCE = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)

@@ -103,3 +103,19 @@ def test_assigning_frozen_to_a_layer_freezes_it():
     layer.frozen, before = True, layer.weight.value.copy()
     step(layer)
     assert layer.frozen and np.array_equal(layer.weight.value, before)
+
+
+def test_annotations_may_name_what_only_a_type_checker_knows():
+    class Doubled(Layer):
+        def __init__(self, size: NotImported = 2):  # noqa: F821
+            self.size = size
+
+        def forward(self, x):
+            return 2 * x, None
+
+        def backward(self, cache: NotImported, dy):  # noqa: F821
+            return 2 * dy
+
+    layer = Doubled(3)
+    assert repr(layer) == "Doubled(size=3)"
+    assert layer.backward(layer.forward([[1.0]])[1], [[4.0]]) == 8

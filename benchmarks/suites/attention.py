@@ -3,8 +3,6 @@
 PyTorch gets its batches padded beforehand. The BERT rows need SST-2, in the folder that SIMPLEDNN_SHARED names.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from functools import partial

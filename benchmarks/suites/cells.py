@@ -1,7 +1,5 @@
 """Recurrent cells: both passes over 25 steps, 100→100, unless a row says otherwise."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import shutil

@@ -1,7 +1,5 @@
 """Training steps, recurrent layers and prediction."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial

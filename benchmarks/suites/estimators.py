@@ -1,7 +1,5 @@
 """The scikit-learn estimators beside its MLP, at equal settings."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial

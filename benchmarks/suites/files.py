@@ -1,22 +1,21 @@
 """Reading and writing files."""
 
-from __future__ import annotations
-
 import csv
 import functools
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import numpy as np
 import pandas
 import safetensors.torch
 import torch
-from gensim.models import KeyedVectors
 from sklearn.datasets import load_svmlight_file
 
 import simplednn
@@ -27,6 +26,15 @@ from ..harness import OURS, Row, Side
 
 _FOLDER = tempfile.TemporaryDirectory()
 FOLDER = Path(_FOLDER.name)
+GENSIM = os.environ.get("GENSIM_PYTHON")  # gensim has no build for our Python, so it runs in another.
+SERVE = """
+import json, sys
+from gensim.models import KeyedVectors
+load = lambda: KeyedVectors.load_word2vec_format(sys.argv[1], binary=True)
+loaded, code = load(), compile(sys.argv[2], "", "eval")
+for _ in sys.stdin:
+    print(json.dumps(eval(code)), flush=True)
+"""
 
 
 def sides(*named: tuple[str, Callable[[], Any]], summary: Callable[[Any], Any] = np.asarray) -> Iterator[Side]:
@@ -48,21 +56,28 @@ def vector_file(name: str, count: int) -> str:
     return str(FOLDER / name)
 
 
+def gensim_side(path: str, expression: str) -> Side:
+    """In a process that evaluates the expression for each line that it is sent."""
+    process = subprocess.Popen([GENSIM, "-c", SERVE, path, expression], stdin=PIPE, stdout=PIPE, text=True, bufsize=1)
+
+    def run() -> Any:
+        process.stdin.write("\n")
+        return json.loads(process.stdout.readline())
+
+    return Side("gensim", run, run(), threads=1)
+
+
 def binary_vectors() -> Iterator[Side]:
     path = vector_file("vectors.bin", 100_000)
-    yield from sides(
-        (OURS, lambda: nlp.load_vectors(path).vectors),
-        ("gensim", lambda: KeyedVectors.load_word2vec_format(path, binary=True).vectors),
-    )
+    yield from sides((OURS, lambda: nlp.load_vectors(path).vectors[-1]))
+    yield gensim_side(path, "load().vectors[-1].tolist()")
 
 
 def neighbours() -> Iterator[Side]:
     path = vector_file("vectors.bin", 100_000)
-    for name, find in [
-        (OURS, nlp.load_vectors(path).nearest),
-        ("gensim", KeyedVectors.load_word2vec_format(path, binary=True).most_similar),
-    ]:
-        yield Side(name, functools.partial(find, "w7"), [cosine for _, cosine in find("w7")])
+    find = functools.partial(nlp.load_vectors(path).nearest, "w7")
+    yield Side(OURS, find, [cosine for _, cosine in find()])
+    yield gensim_side(path, "[cosine for _, cosine in loaded.most_similar('w7')]")
 
 
 def conll(conllu: bool) -> Iterator[Side]:
@@ -96,7 +111,7 @@ def table() -> Iterator[Side]:
 def libsvm() -> Iterator[Side]:
     path, rng = FOLDER / "rows.svm", np.random.default_rng(0)
     columns, values = rng.integers(1, 1000, (20_000, 50)).cumsum(axis=1), rng.random((20_000, 50))
-    rows = [map("{}:{:.6f}".format, *row) for row in zip(columns.tolist(), values.tolist(), strict=True)]
+    rows = [map("{}:{:.6f}".format, *row, strict=True) for row in zip(columns.tolist(), values.tolist(), strict=True)]
     path.write_text("".join(f"1 {' '.join(row)}\n" for row in rows))
     yield from sides(
         (OURS, lambda: nlp.read_libsvm(path)[0].data),
@@ -124,8 +139,9 @@ def model_file(loading: bool) -> Iterator[Side]:
 
 
 def rows() -> Iterator[Row]:
-    yield Row("Load 100,000 × 100 binary vectors", binary_vectors, rounds=3)
-    yield Row("Ten nearest of 100,000 vectors", neighbours, rounds=3)
+    if GENSIM:
+        yield Row("Load 100,000 × 100 binary vectors", binary_vectors, rounds=3)
+        yield Row("Ten nearest of 100,000 vectors", neighbours, rounds=3)
     yield Row("Read CoNLL-U, 200,000 words", lambda: conll(True), rounds=3)
     yield Row("Read CoNLL columns, 200,000 words", lambda: conll(False), rounds=3)
     yield Row("Read CSV, 50,000 texts", table, rounds=3)
@@ -144,16 +160,18 @@ before, began = status("VmRSS"), time.perf_counter()
 table = load(sys.argv[2]).vectors
 print(json.dumps([time.perf_counter() - began, (status("VmHWM") - before) / table.nbytes, table.sum(dtype=float)]))
 """
-LOADERS = {
-    OURS: "from simplednn.nlp import load_vectors as load",
-    "gensim": "from gensim.models import KeyedVectors; load = KeyedVectors.load_word2vec_format",
-}
+LOADERS = [
+    (sys.executable, "from simplednn.nlp import load_vectors as load"),
+    (GENSIM, "from gensim.models import KeyedVectors; load = KeyedVectors.load_word2vec_format"),
+]
 
 
 def report() -> str:
     """Each in a process of its own, after loading a tiny file. Peak memory is read from Linux's /proc."""
+    if not GENSIM:
+        return "For the rows on word vectors, set GENSIM_PYTHON to a Python that has gensim."
     paths = vector_file("tiny.txt", 2), vector_file("vectors.txt", 400_000)
-    commands = [[sys.executable, "-c", MEASURE.format(loader), *paths] for loader in LOADERS.values()]
+    commands = [[python, "-c", MEASURE.format(loader), *paths] for python, loader in LOADERS]
     ours, theirs = (json.loads(subprocess.check_output(command)) for command in commands)
     assert ours[2] == theirs[2], "the tables differ"
     return (

@@ -1,7 +1,5 @@
 """A tagger at ten times its usual size."""
 
-from __future__ import annotations
-
 import time
 import timeit
 from collections.abc import Callable
@@ -19,7 +17,7 @@ from simplednn.simplemath import Ragged
 from ..harness import duration
 from . import core
 
-Job = Callable[[], Any]
+type Job = Callable[[], Any]
 USUAL, SHORT = [20] * 32, [5] * 400
 
 

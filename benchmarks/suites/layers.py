@@ -4,8 +4,6 @@ One layer alone, called as a user would, with its input checks. JAX has both pas
 are on its device already. Sequences have from half of the stated steps to all of them, and the peers pad them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any

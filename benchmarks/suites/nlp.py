@@ -1,7 +1,5 @@
 """Taggers and text classifiers, on real corpora."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import pickle

@@ -1,7 +1,5 @@
 """Ops on a million elements, and small graphs."""
 
-from __future__ import annotations
-
 import statistics
 import time
 from collections.abc import Callable, Iterator

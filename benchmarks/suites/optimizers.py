@@ -3,8 +3,6 @@
 An optimizer's time includes copying a gradient into place, on every side.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator
 from functools import partial

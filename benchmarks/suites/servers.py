@@ -1,7 +1,5 @@
 """Our default threads beside our own single thread, where cores are scarce."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Sparse arrays beside scipy.sparse, in float32."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Starting a new process."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

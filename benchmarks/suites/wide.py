@@ -3,8 +3,6 @@
 Each run draws them anew, small and large, in both precisions. BENCHMARK_SEED repeats a draw.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from functools import partial

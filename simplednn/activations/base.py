@@ -1,7 +1,5 @@
 """The `Activation` contract, and activations by name."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import re

@@ -1,7 +1,5 @@
 """A graph, or a function written with ops, as a layer or a loss whose backward pass nobody has to derive."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Branches and loops. Their builders run once, to record; the graph then decides in each run what is computed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

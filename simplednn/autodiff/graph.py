@@ -1,7 +1,5 @@
 """Running, differentiating and training a graph."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -17,8 +15,8 @@ from .recorder import Recorder
 from .steps import KEEP, Slots
 from .values import PLACEHOLDER, VARIABLE, Value
 
-Feeds = Mapping[Any, Any] | None
-Names = str | Value | Iterable[str | Value]
+type Feeds = Mapping[Any, Any] | None
+type Names = str | Value | Iterable[str | Value]
 _MOST_PLANS = 256
 
 

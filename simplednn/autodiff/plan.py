@@ -4,8 +4,6 @@ A run's arrays lie in a list of slots, which belongs to that run. Only branches 
 long as memory allows. All that can be looked up beforehand is, since on small arrays Python costs more than numpy.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Sequence
 from typing import Any

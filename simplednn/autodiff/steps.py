@@ -1,7 +1,5 @@
 """What each kind of node does in a run: an op, a seed, a branch, a loop, and a result of those two."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -14,8 +12,8 @@ from ..simplemath import random
 from ..simplemath.ops.catalogue import CATALOGUE
 from .values import Value
 
-Slots = list[Any]  # A run's arrays, one for each value.
-Call = tuple[Callable[..., Any], Callable[[Slots], Sequence[Any]]]  # A function, and what picks its arguments.
+type Slots = list[Any]  # A run's arrays, one for each value.
+type Call = tuple[Callable[..., Any], Callable[[Slots], Sequence[Any]]]  # A function, and what picks its arguments.
 KEEP = -1  # The last slot tells whether a backward pass may follow.
 
 

@@ -1,7 +1,5 @@
 """The nodes of a graph."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from ..simplemath.ops.catalogue import CATALOGUE, Symbolic
 if TYPE_CHECKING:
     from .graph import Graph
 
-Shape = tuple[Any, ...]  # Each size is an int or None.
+type Shape = tuple[Any, ...]  # Each size is an int or None.
 VARIABLE, CONSTANT, PLACEHOLDER = "variable", "constant", "placeholder"
 _ON_BOOLS = {
     "bitwise_and": "logical_and",

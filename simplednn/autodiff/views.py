@@ -35,7 +35,7 @@ def summary(values: Iterable[Value], losses: Iterable[Value]) -> str:
         inputs = ", ".join(dict.fromkeys(needed.name for needed in x.needs + _inner(x)))
         rows.append(["  " * bool(x.block) + x.name, x.op, _form(x), inputs])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
     trained = sum(x.value.size for x in values if x.op == VARIABLE and not x.stored.frozen)
     return "\n".join([*lines, f"Trained numbers: {trained:,}. Loss: {' + '.join(x.name for x in losses) or 'none'}."])
 

@@ -1,7 +1,5 @@
 """Sending a model to the workers of a Dask cluster once, instead of with every task."""
 
-from __future__ import annotations
-
 import contextlib
 import uuid
 from collections.abc import Iterator
@@ -28,7 +26,7 @@ class Shared:
         """Inside a task, the worker's copy."""
         try:
             return get_worker().plugins[self.name].model
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise RuntimeError(
                 "a shared model exists only in tasks that run before its `with share(...)` ends"
             ) from None

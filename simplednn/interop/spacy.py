@@ -3,8 +3,6 @@
 spaCy finds the component by an entry point, so an installed simplednn need not be imported for it.
 """
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -23,11 +21,6 @@ with needs("spacy"):
 
 _FILE = "model.safetensors"
 _TOKEN_ATTRIBUTES = ("tag", "pos")
-
-
-@Language.factory("simplednn", default_config={"path": None, "sets": None})
-def make_component(nlp: Language, name: str, path: str | None, sets: str | None) -> Component:
-    return Component(name, path, sets)
 
 
 class Component:
@@ -117,6 +110,11 @@ class Component:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, _FILE).write_bytes(content)
             return self.from_disk(folder)
+
+
+@Language.factory("simplednn", default_config={"path": None, "sets": None})
+def make_component(nlp: Language, name: str, path: str | None, sets: str | None) -> Component:
+    return Component(name, path, sets)
 
 
 def _sentences(doc: Doc) -> list[list[Any]]:

@@ -1,7 +1,5 @@
 """The `Layer` contract."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,7 +17,7 @@ from ..simplemath.ragged import require_same_lengths, rows_of
 from . import boundary, contract
 from .inference import infer
 
-State = tuple[ndarray, ...]
+type State = tuple[ndarray, ...]
 
 
 class derived:
@@ -101,7 +99,7 @@ class Layer(Module):
         if kind in fits:
             return x
         batch = self._read(x)
-        if kind and all(map(operator.is_, batches.members(batch), batches.members(x))):
+        if kind and all(map(operator.is_, batches.members(batch), batches.members(x), strict=True)):
             fits.add(kind)
         return batch
 
@@ -119,7 +117,7 @@ class Layer(Module):
             return self._read_one(x, size if type(size) is int else None)
         if not x:
             raise ValueError(f"expected a tuple of several inputs, got {batches.describe(x)}")
-        x = tuple(map(self._read_one, x, size if type(size) is tuple else [None] * len(x)))
+        x = tuple(map(self._read_one, x, size if type(size) is tuple else [None] * len(x), strict=True))
         if self.takes == "rows":
             if not batches.count(x):  # An empty list has no depth.
                 x = batches.like(max(batches.members(x), key=batches.depth_of), rows_of(x))

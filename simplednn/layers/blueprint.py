@@ -4,8 +4,6 @@ A formula may depend on nothing but its arguments. So the object is taken apart 
 together again inside the formula, around whatever stands in for those arrays there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple

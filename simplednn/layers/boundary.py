@@ -4,10 +4,7 @@ Every call has its input checked and unwrapped to what the layer takes. The oute
 NaN, and converts from and to the user's form of the batch.
 """
 
-from __future__ import annotations
-
 import functools
-import inspect
 from collections.abc import Callable, Sequence
 from types import MethodType
 from typing import Any, NamedTuple
@@ -16,6 +13,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..passes import Pass, active, current_pass
+from ..saveable import declared_arguments
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.batches import Batch
 from ..simplemath.kernels.rows import all_finite
@@ -58,7 +56,7 @@ def read_gradient(dy: Any, y: Batch) -> Batch:
     if type(y) is tuple:
         if type(dy) is not tuple or len(dy) != len(y):
             raise ValueError(f"expected a tuple of {len(y)} gradients, got {batches.describe(dy)}")
-        return tuple(map(read_gradient, dy, y))
+        return tuple(map(read_gradient, dy, y, strict=True))
     dy = batches.nest(dy, y.depth if type(y) is Ragged else 0)
     rows, given = (y.values, dy.values) if type(y) is Ragged is type(dy) and y.offsets is dy.offsets else (y, dy)
     if type(given) is ndarray is type(rows) and given.shape == rows.shape and given.dtype is rows.dtype:
@@ -156,7 +154,7 @@ def _around_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _around_backward(backward: Callable[..., Any]) -> Callable[..., Any]:
-    can_skip = "need_dx" in inspect.signature(backward).parameters
+    can_skip = "need_dx" in declared_arguments(backward)
 
     @functools.wraps(backward)
     @_apart

@@ -1,7 +1,5 @@
 """What a user holds between a layer's `forward` and its `backward`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

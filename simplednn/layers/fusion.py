@@ -4,8 +4,6 @@ For small layers a call costs more than its arithmetic, and together they are wo
 part by setting `fusable = True`: its methods only call formulas, and its cache is a flat tuple of arrays with rows.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Inference a part at a time, so that its memory does not grow with the number of examples."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from collections.abc import Iterable, Iterator

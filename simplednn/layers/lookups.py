@@ -3,8 +3,6 @@
 A class takes part by having a method `_repeated(ids)`, which gives the rows of its `forward` as a `Repeated`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

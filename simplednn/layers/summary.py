@@ -1,7 +1,5 @@
 """A model as a table of its layers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

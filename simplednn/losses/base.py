@@ -1,7 +1,5 @@
 """The `Loss` contract, and the weighting that row-by-row losses share."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A text as a weighted set of its words, pairs of words and pieces of words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

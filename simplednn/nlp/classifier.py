@@ -1,7 +1,5 @@
 """A label for each text."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping

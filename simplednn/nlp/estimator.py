@@ -1,9 +1,6 @@
 """What `Tagger` and `TextClassifier` share: scikit-learn's conventions, labels, training runs and files."""
 
-from __future__ import annotations
-
 import copy
-import inspect
 import itertools
 import numbers
 import os
@@ -16,7 +13,7 @@ from .. import layers, serialization
 from ..layers import Layer, Sequential
 from ..layers.recurrent.base import RecurrentLayer
 from ..losses.base import read_weights
-from ..saveable import Saveable
+from ..saveable import Saveable, declared_arguments
 from ..simplemath import checks, random
 from ..training import Trainer
 from ..training.stopping import EarlyStopping
@@ -42,7 +39,7 @@ class Estimator(Saveable):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: getattr(self, name) for name in declared_arguments(type(self))}
 
     def set_params(self, **params: Any) -> Self:
         """Change the constructor's arguments, for the next `fit`."""
@@ -185,11 +182,8 @@ def as_list(items: Any, what: str) -> list[Any]:
 
 def runs(items: Any, what: str) -> Iterator[tuple[int, list[Any]]]:
     """A few thousand items at a time, with the number of the first, so that a stream is never held whole."""
-    stream = iter(_ordered(items, what))
-    for first in itertools.count(0, _ITEMS_AT_ONCE):
-        if not (run := list(itertools.islice(stream, _ITEMS_AT_ONCE))):
-            return
-        yield first, run
+    for number, run in enumerate(itertools.batched(_ordered(items, what), _ITEMS_AT_ONCE, strict=False)):
+        yield number * _ITEMS_AT_ONCE, list(run)
 
 
 def _ordered(items: Any, what: str) -> Iterable[Any]:

@@ -1,13 +1,11 @@
 """Spans, such as names and phrases, from BIO or BIOES tags, and how well two sets of them agree."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-Span = tuple[str, int, int]
+type Span = tuple[str, int, int]
 # Begin, inside, end and single, also as BILOU and BMES spell them.
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 

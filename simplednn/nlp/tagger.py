@@ -1,7 +1,5 @@
 """A tag for each token of a sentence."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +20,7 @@ from .estimator import Estimator, as_list, cell_class, parts, require_labels, re
 from .spans import span_f1, split_tag
 from .words import WordReader
 
-Sentences = Iterable[Sequence[str]]
+type Sentences = Iterable[Sequence[str]]
 _TOKENS_AT_ONCE = 32_768  # Their different words are spelled once. The network cuts them into smaller parts.
 
 

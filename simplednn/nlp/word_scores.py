@@ -1,7 +1,5 @@
 """From the relevance of what a text classifier reads to a score for each token."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A table of pretrained word vectors."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self

@@ -1,7 +1,5 @@
 """From the tokens of sentences to a vector for each. All work is done once for each different word."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any

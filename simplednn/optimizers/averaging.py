@@ -1,7 +1,5 @@
 """Weight averaging."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import math

@@ -1,7 +1,5 @@
 """What every optimizer does around its rule: check, clip, regularise, and visit only the rows that have a gradient."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math
@@ -115,7 +113,7 @@ class Optimizer(Saveable):
         named = parameters if isinstance(parameters, (dict, Mapping)) else dict(enumerate(parameters))
         whole, by_rows, frozen = sort_pending(named.values())
         blocks, key = self._blocks, [*whole.values(), *map(self.state.get, whole)]
-        if blocks is None or len(key) != len(blocks.key) or not all(map(operator.is_, key, blocks.key)):
+        if blocks is None or len(key) != len(blocks.key) or not all(map(operator.is_, key, blocks.key)):  # noqa: B912
             blocks = Blocks(list(whole.values()))
         squares = blocks.sum_of_squares()
         for grad, rows in by_rows.values():

@@ -1,7 +1,5 @@
 """Visits all the parameters that have whole gradients in one call, by seeing each array as rows of one width."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Sequence

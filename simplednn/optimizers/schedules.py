@@ -1,7 +1,5 @@
 """Learning rates that change. η₀ is the optimizer's `learning_rate`, and t = 1, 2, ... the current epoch or step."""
 
-from __future__ import annotations
-
 import math
 
 from ..saveable import Saveable

@@ -1,7 +1,5 @@
 """Explaining a prediction: which score to explain, and by which method."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Words coloured by their scores, for notebooks, web pages and terminals."""
 
-from __future__ import annotations
-
 import html
 import os
 import re

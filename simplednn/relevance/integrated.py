@@ -1,7 +1,5 @@
 """Integrated gradients (Sundararajan, Taly and Yan 2017), for any model that has a backward pass."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, NamedTuple
 
@@ -154,7 +152,7 @@ class _Path:
         return self.found
 
     def totals(self, values: list[np.ndarray]) -> np.ndarray:
-        return np.sum(list(map(_totals, members(self.x), values)), axis=0)
+        return np.sum(list(map(_totals, members(self.x), values, strict=True)), axis=0)
 
 
 def _as(weights: Batch, y: Batch) -> np.ndarray:

@@ -4,8 +4,6 @@ Each takes (layer, x, R, rule). The batch x keeps its sequences, while R and the
 them. Activations pass relevance on unchanged.
 """
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable

@@ -4,8 +4,6 @@ R is the relevance of a step's output together with that of the state it leaves,
 that the rule gives to its gate. At the first step there is no state, so that all goes to the input.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

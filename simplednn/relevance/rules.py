@@ -1,7 +1,5 @@
 """How the relevance of a sum is shared among its terms: the ε-rule (Bach et al. 2015), in two forms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The model file: one safetensors file, checksummed and written atomically."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -93,7 +91,9 @@ def load(path: str | os.PathLike[str], classes: type | Iterable[type] = ()) -> A
         return Reader(description["objects"], arrays, classes).read_all(description["root"])
     except (MissingClassError, _FormatError) as error:
         raise ValueError(f"cannot load {path}: {error}") from None
-    except (ImportError, MemoryError):
+    except RecursionError:
+        raise ValueError(f"cannot load {path}: its description is nested too deeply") from None
+    except ImportError, MemoryError:
         raise
     except Exception as error:  # Whatever a class makes of a state that it never wrote.
         raise ValueError(f"cannot load {path}: it is cut off, damaged or no model file ({error})") from error

@@ -1,7 +1,5 @@
 """Between a graph of objects and JSON plus named arrays. An object or array that is shared stays shared."""
 
-from __future__ import annotations
-
 import importlib
 import math
 from collections.abc import Iterable

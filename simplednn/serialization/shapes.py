@@ -5,7 +5,7 @@ from numbers import Integral
 from types import SimpleNamespace
 from typing import Any
 
-Shapes = dict[str, tuple[int, ...]]
+type Shapes = dict[str, tuple[int, ...]]
 
 
 def _cell(inputs: int, matrices: dict[str, int], **vectors: int) -> Callable[[Any], Shapes]:
@@ -86,6 +86,6 @@ def contradiction(thing: Any) -> str:
         for key, expected in rule(SimpleNamespace(**found)).items():
             if found.get(key, expected) != expected:
                 return f"{name}.{key} has the shape {found[key]}, but the settings call for {tuple(map(int, expected))}"
-    except (AttributeError, TypeError, ValueError, IndexError, OverflowError):
+    except AttributeError, TypeError, ValueError, IndexError, OverflowError:
         return f"the sizes of a {name} are missing or are no whole numbers"
     return ""

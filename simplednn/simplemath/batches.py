@@ -4,8 +4,6 @@ Layers see rows (an array, dense or sparse), a `Ragged` of rows, or a tuple of t
 or arrays with more axes, and get their results back in the same form.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,8 +15,8 @@ from .kernels.rows import all_finite
 from .ragged import Ragged, require_sound
 from .sparse import SparseNDArray, is_sparse
 
-Batch = Any  # Rows, a Ragged, or a tuple of batches.
-Form = Any  # None (rows, or a Ragged), `list`, the shape of an array, or a list of the forms of a tuple's members.
+type Batch = Any  # Rows, a Ragged, or a tuple of batches.
+type Form = Any  # None (rows, or a Ragged), `list`, the shape of an array, or a list of the forms of a tuple's members.
 
 
 def nesting(value: Any) -> tuple[int, bool]:
@@ -100,7 +98,7 @@ def in_form(batch: Batch, form: Form) -> Any:
         if type(batch) is not tuple:
             return batch
         forms = form if type(form) is list and len(form) == len(batch) else [form] * len(batch)
-        return tuple(map(in_form, batch, forms))
+        return tuple(map(in_form, batch, forms, strict=True))
     while type(form) is list:
         form = form[0]
     if form is None:

@@ -1,8 +1,6 @@
 """One way to make each kind of array: dense (a plain numpy array), sparse, and sparse binary."""
 
-from __future__ import annotations
-
-from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,13 +10,11 @@ from .checks import FLOAT32
 from .random import generator
 from .sparse import SparseBinaryNDArray, SparseNDArray, is_sparse
 
-A = TypeVar("A", covariant=True)
-S = TypeVar("S", bound=SparseNDArray)
-Shape = int | tuple[int, ...]
+type Shape = int | tuple[int, ...]
 
 
 @runtime_checkable
-class NDArrayFactory(Protocol[A]):
+class NDArrayFactory[A](Protocol):
     """What every factory offers. Sparse arrays are matrices, so there a vector is one row."""
 
     def empty(self, shape: Shape, dtype: DTypeLike = FLOAT32) -> A:
@@ -77,7 +73,7 @@ class _Dense:
         return np.array(checks.numbers("the data", data), checks.float_dtype(dtype), order="C")
 
 
-class _Sparse(Generic[S]):
+class _Sparse[S: SparseNDArray]:
     def __init__(self, kind: type[S]) -> None:
         self.kind = kind
 

@@ -1,7 +1,5 @@
 """Sequences of different lengths, without padding."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from collections.abc import Iterator

@@ -6,8 +6,8 @@ from contextvars import ContextVar
 
 import numpy as np
 
-_generator: "np.random.Generator | None" = None
-_local: "ContextVar[np.random.Generator | None]" = ContextVar("simplednn.generator", default=None)
+_generator: np.random.Generator | None = None
+_local: ContextVar[np.random.Generator | None] = ContextVar("simplednn.generator", default=None)
 
 
 def seed(value: int | None) -> None:
@@ -26,7 +26,7 @@ def seeded(value: int | None) -> Iterator[None]:
         _local.reset(token)
 
 
-def generator() -> "np.random.Generator":
+def generator() -> np.random.Generator:
     if (local := _local.get()) is not None:
         return local
     if _generator is None:

@@ -1,7 +1,5 @@
 """Rows of which many are the same."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sparse matrices in compressed sparse row form. Any scipy.sparse matrix converts, without SciPy being imported."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -93,7 +91,7 @@ class SparseNDArray:
     offsets = property(lambda self: self._offsets.view(), doc="Where each row's entries start, and the last ends.")
     columns = property(lambda self: self._columns.view(), doc="The column of each entry.")
     data = property(lambda self: self._data.view(), doc="The value of each entry.")
-    dtype = property(operator.attrgetter("_data.dtype"))
+    dtype = property(operator.attrgetter("_data.dtype"), doc="That of the entries.")
     nnz = property(operator.attrgetter("_data.size"), doc="The number of stored entries.")
 
     # Conversion

@@ -1,7 +1,5 @@
 """What the classifier and the regressor share: their settings, and a `Trainer` run by scikit-learn's rules."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 from collections.abc import Callable, Iterator, Sequence

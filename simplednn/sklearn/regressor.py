@@ -1,7 +1,5 @@
 """The regressor."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Bringing columns of any units to the range that networks learn from."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

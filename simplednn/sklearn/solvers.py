@@ -1,7 +1,5 @@
 """scikit-learn's "adam" and "sgd": our optimizers, with its L2 penalty."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..optimizers import Adam, Nesterov, Optimizer

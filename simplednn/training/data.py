@@ -1,7 +1,5 @@
 """The two kinds of data that a trainer takes: examples in memory, and a stream of batches."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Keeps Ctrl-C from landing in the middle of an update."""
 
-from __future__ import annotations
-
 import signal
 import threading
 from typing import Any

@@ -9,8 +9,8 @@ from ..simplemath import Ragged, batches
 from ..simplemath import offsets as _offsets
 from ..simplemath.batches import Batch
 
-Metric = Callable[[Any, Any], float]  # (targets, predictions), as in scikit-learn.
-Metrics = str | Metric | Iterable[str | Metric] | Mapping[str, str | Metric]
+type Metric = Callable[[Any, Any], float]  # (targets, predictions), as in scikit-learn.
+type Metrics = str | Metric | Iterable[str | Metric] | Mapping[str, str | Metric]
 
 
 def accuracy(targets: Any, predictions: Any) -> float:

@@ -1,7 +1,5 @@
 """The training loop."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -30,8 +28,8 @@ from .metrics import Metric, Metrics, by_name, for_metric
 from .pairing import require_matching
 from .stopping import EarlyStopping
 
-History = dict[str, list[float]]
-Callback = Callable[["Trainer", dict[str, float]], object]
+type History = dict[str, list[float]]
+type Callback = Callable[[Trainer, dict[str, float]], object]
 _SHUFFLING, _HOLDING_OUT = 0, 1  # Streams of random numbers.
 
 

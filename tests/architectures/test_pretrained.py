@@ -54,6 +54,14 @@ def unpadded(tensor, texts=TEXTS):
     return [rows[: len(text)] for rows, text in zip(tensor.detach().numpy(), texts, strict=True)]
 
 
+def test_a_tokenizer_never_pads_and_cuts_only_if_asked(minilm):
+    def encoded(**options):
+        return [text.ids for text in load_tokenizer(minilm, **options).encode_batch(["", "a " * 200])]
+
+    assert encoded() == [[101, 102], [101, *[1037] * 200, 102]]
+    assert encoded(max_length=4) == [[101, 102], [101, 1037, 1037, 102]]
+
+
 def test_minilm(torch, transformers, minilm):
     sentences = ["A gorgeous, witty, seductive movie.", "", "Naïve café-goers don't tokenise 東京 easily. " * 12]
     texts = [encoding.ids for encoding in load_tokenizer(minilm).encode_batch(sentences)]

@@ -1,6 +1,7 @@
 import copy
 import struct
 import tracemalloc
+import zlib
 
 import numpy as np
 import pytest
@@ -143,21 +144,20 @@ def test_a_store_grows_is_saved_and_refuses_damage(tmp_path, file):
 
 
 @pytest.mark.parametrize(
-    ("name", "shape", "options"),
+    ("name", "shape", "encoding", "checksum"),
     [
-        ("word2vec_pre_kv_c", (1750, 10), {}),
-        ("EN.1-10.cbow1_wind5_hs0_neg10_size300_smpl1e-05.txt", (20, 300), {}),
-        ("euclidean_vectors.bin", (2747, 10), {"binary": True}),
-        ("poincare_vectors.bin", (1182, 10), {"binary": True}),
-        ("test_glove.txt", (76, 50), {"no_header": True}),
-        ("lee_fasttext.vec", (1762, 10), {}),
-        ("crime-and-punishment.vec", (291, 5), {}),
-        ("pang_lee_polarity_fasttext.vec.gz", (1694, 100), {"encoding": "latin-1"}),
+        ("word2vec_pre_kv_c", (1750, 10), "utf-8", 0xF5CC02D8),
+        ("EN.1-10.cbow1_wind5_hs0_neg10_size300_smpl1e-05.txt", (20, 300), "utf-8", 0xC4624866),
+        ("euclidean_vectors.bin", (2747, 10), "utf-8", 0x97557281),
+        ("poincare_vectors.bin", (1182, 10), "utf-8", 0xC6719B8D),
+        ("test_glove.txt", (76, 50), "utf-8", 0x92181EC1),
+        ("lee_fasttext.vec", (1762, 10), "utf-8", 0xCE8A67C9),
+        ("crime-and-punishment.vec", (291, 5), "utf-8", 0xC022888A),
+        ("pang_lee_polarity_fasttext.vec.gz", (1694, 100), "latin-1", 0x717326DC),
     ],
 )
-def test_real_files_read_as_in_gensim(shared, name, shape, options):
-    path = shared / "data/vectors" / name
-    vectors = load_vectors(path, encoding=options.get("encoding", "utf-8"))
+def test_real_files_read_as_in_gensim(shared, name, shape, encoding, checksum):
+    """The checksums are of the words and vectors that gensim 4.4 reads, which has no build for our Python."""
+    vectors = load_vectors(shared / "data/vectors" / name, encoding=encoding)
     assert vectors.vectors.shape == shape
-    theirs = pytest.importorskip("gensim.models").KeyedVectors.load_word2vec_format(str(path), **options)
-    assert list(vectors) == theirs.index_to_key and np.array_equal(vectors.vectors, theirs.vectors)
+    assert zlib.crc32("\n".join(vectors).encode() + vectors.vectors.tobytes()) == checksum

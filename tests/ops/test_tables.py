@@ -32,7 +32,9 @@ def condition_row(name, test):
 def current(text):
     tables = {
         "ops": table(["Op", "ND4J", "Kind", "Result", "Gradient"], map(op_row, CATALOGUE.values())),
-        "conditions": table(["Condition", "ND4J", "Mode", "True where"], map(condition_row, TESTS, TESTS.values())),
+        "conditions": table(
+            ["Condition", "ND4J", "Mode", "True where"], map(condition_row, TESTS, TESTS.values(), strict=True)
+        ),
     }
     text, count = re.subn(r"(?s)(<!-- (\w+) -->\n).*?(<!-- end)", lambda m: f"{m[1]}{tables[m[2]]}\n{m[3]}", text)
     assert count == len(tables)

@@ -26,7 +26,7 @@ def callback(n_arguments):
     return numba.cfunc(numba.int64(*[numba.int64] * n_arguments))
 
 
-map_pages, protect, unmap, copy = map(c_function, ["mmap", "mprotect", "munmap", "memcpy"], [6, 3, 2, 3])
+map_pages, protect, unmap, copy = map(c_function, ["mmap", "mprotect", "munmap", "memcpy"], [6, 3, 2, 3], strict=True)
 
 
 @callback(1)

@@ -1,7 +1,5 @@
 """A growing ONNX graph, and its view of sequences: padded arrays with their lengths."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Layers as ONNX nodes. Each function takes the graph, a layer and its input, and returns the output."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """A whole ONNX model: its inputs and output, and what an estimator does around its network."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import onnx

@@ -11,7 +11,7 @@ from ...simplemath.batches import Batch
 from ...simplemath.ragged import rows_of
 from ..dense_input import DenseInputLayer
 
-Rows = tuple[np.ndarray, ...]
+type Rows = tuple[np.ndarray, ...]
 _SIZE_THAT_REPAYS_THREADS, _MOST_COMPILED_INPUTS = 100_000, 8
 
 

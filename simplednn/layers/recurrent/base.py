@@ -1,7 +1,5 @@
 """What all recurrent layers share: the order of the steps, the state, and back-propagation through time."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A cell's `step` and `step_backward` as formulas that the time loop can run."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Generator, Sequence
 from typing import Any
@@ -10,7 +8,7 @@ from ...simplemath.kernels.compiled import Formula
 from ...simplemath.kernels.timeline import side_by_side, through_time
 from ..blueprint import rebuild
 
-Begun = Generator[Any, Any, None]  # A pass that yields its time loop, is sent the loop's result, and yields its own.
+type Begun = Generator[Any, Any]  # A pass that yields its time loop, is sent the loop's result, and yields its own.
 
 
 def alone(begun: Begun) -> Any:

@@ -13,6 +13,7 @@ from ...activations import GELU
 from ...extras import needs
 from ...layers import LayerNorm
 from ...parameter import Parameter
+from ...simplemath import checks
 
 # For each of Bert's arguments: its key in config.json, and what a missing key means.
 _SETTINGS = {
@@ -158,12 +159,19 @@ class Checkpoint:
                 raise ValueError(f"{self.source} has a tensor {name}, which is no part of Bert")
 
 
-def load_tokenizer(name_or_folder: str | os.PathLike[str], *, revision: str | None = None) -> Any:
-    """A checkpoint's `tokenizers.Tokenizer`, with the padding and truncation that its file may ask for turned off."""
+def load_tokenizer(
+    name_or_folder: str | os.PathLike[str], *, revision: str | None = None, max_length: int | None = None
+) -> Any:
+    """A checkpoint's tokenizer from the `tokenizers` library, ready to encode. It never pads, whatever its file says.
+
+    Args:
+        max_length: cut each text to so many tokens, the special ones included. By default nothing is cut.
+    """
     with needs("bert"):
         import tokenizers
-    path = find(name_or_folder, revision, "tokenizer.json")
-    tokenizer = tokenizers.Tokenizer.from_str(json.dumps(_read_json(path)))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
+    settings = _read_json(find(name_or_folder, revision, "tokenizer.json")) | {"padding": None, "truncation": None}
+    if max_length is not None:
+        length = checks.size("max_length", max_length, 3)
+        settings["truncation"] = {"max_length": length, "direction": "Right", "strategy": "LongestFirst", "stride": 0}
+    tokenizer = tokenizers.Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # Beside transformers, it is still 0.23.

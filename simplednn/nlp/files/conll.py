@@ -7,7 +7,7 @@ from typing import Any
 
 from .lines import Path, file_error, numbered_lines, write
 
-Sentences = list[list[str]]
+type Sentences = list[list[str]]
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _NO_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # The id of a multiword token or of an empty node.
 _FIELD = re.compile(r"[^\t\n\r ]([^\t\n\r]*[^\t\n\r ])?")

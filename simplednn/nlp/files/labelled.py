@@ -9,7 +9,7 @@ from typing import Any
 
 from .lines import LONGEST_LINE, Path, file_error, numbered_lines
 
-Lines = Iterable[tuple[int, str]]
+type Lines = Iterable[tuple[int, str]]
 _DELIMITERS = "\t,;|"
 _MOST_TITLE_LINES, _MOST_COLUMNS = 100, 2**16
 _QUOTED = re.compile(r' *"[^"]*+(?:""[^"]*+)*+" *')

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...serialization.files import write_atomically
 
-Path = str | os.PathLike[str]
+type Path = str | os.PathLike[str]
 LONGEST_LINE = 2**24  # In characters.
 BLOCK = 2**18  # How much is read at a time.
 

@@ -15,7 +15,7 @@ import numpy as np
 from ...simplemath.kernels import parsing
 from .lines import BLOCK, LONGEST_LINE, Path, blocks, file_error, has_suffix, undecodable
 
-Run = tuple[Sequence[str], np.ndarray]
+type Run = tuple[Sequence[str], np.ndarray]
 LARGEST_SIZE = 2**16
 _HEADER = re.compile(rb"[ \t]*+([0-9]{1,30})[ \t]++([0-9]{1,30})[ \t\r]*+\n")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")

@@ -1,7 +1,5 @@
 """The `compiled` decorator: a numpy formula over rows, run as fused vector loops and tiled products on the pool."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable, Iterable
@@ -91,7 +89,7 @@ class Formula:
         if unknown and all(type(new) is type(old) for new, old in zip(fitted, arguments, strict=True)):
             self._learn(unknown[0], fitted, mode)
             fitted = arguments
-        elif not unknown and (groups or all(map(operator.is_, fitted, arguments))):
+        elif not unknown and (groups or all(map(operator.is_, fitted, arguments, strict=True))):
             shapes = ", ".join(str(value.shape) for value in arguments if isinstance(value, np.ndarray))
             raise ValueError(f"arrays of shapes {shapes} do not fit together in their rows, dtypes or being writable")
         return self.run(fitted, mode, rows, indices, queue, groups)

@@ -1,7 +1,5 @@
 """What a numpy formula does, recorded as element-wise nodes and the steps that write them to memory."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -4,7 +4,7 @@ import os
 import pickle
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 import llvmlite.binding as llvm
 import numba
@@ -15,8 +15,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import typeof_impl
 
 from . import cache, host
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 if hasattr(os, "register_at_fork"):  # A child must not inherit the lock from a thread that it does not have.
     _release = global_compiler_lock.release
@@ -55,7 +53,9 @@ def _link(function: FunctionType) -> None:
             _link(callee.py_func)
 
 
-def kernel(*, reorder: bool = False, allocates: bool = False, inline: bool = False) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](
+    *, reorder: bool = False, allocates: bool = False, inline: bool = False
+) -> Callable[[F], F]:
     """Compile a function of this folder on first use, keep it on disk, and run it without the GIL.
 
     Kernels check no bounds: their callers do. NaN and infinity keep their meaning.

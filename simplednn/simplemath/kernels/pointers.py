@@ -98,11 +98,10 @@ def _swap_float_mode(b: Any, change: Any) -> Any:
     if not host.X86:  # Other CPUs handle subnormal numbers at full speed.
         return I64(0)
     slot = cgutils.alloca_once(b, I32)
-    address = b.bitcast(slot, cgutils.voidptr_t)  # LLVM 15, under numba 0.61, still has typed pointers.
-    b.call(_declare(b, "llvm.x86.sse.stmxcsr", address.type), [address])
+    b.call(_declare(b, "llvm.x86.sse.stmxcsr", slot.type), [slot])
     before = b.load(slot)
     b.store(change(before), slot)
-    b.call(_declare(b, "llvm.x86.sse.ldmxcsr", address.type), [address])
+    b.call(_declare(b, "llvm.x86.sse.ldmxcsr", slot.type), [slot])
     return b.zext(before, I64)
 
 

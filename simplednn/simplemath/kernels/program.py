@@ -1,7 +1,5 @@
 """Turns a formula, for arguments of given widths, into the table of integers that `launch` executes."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Puts the steps of a graph in order, dropping those that nothing needs and merging element-wise ones into loops."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from .graph import Graph, Node, Product, Store

@@ -1,7 +1,5 @@
 """Writing vector code for LLVM: values with Python's operators, loops, and the step from a module to addresses."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any

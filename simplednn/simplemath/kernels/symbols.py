@@ -1,7 +1,5 @@
 """Stand-ins for arrays. A formula that is run on them computes nothing, but records itself in a `Graph`."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import operator

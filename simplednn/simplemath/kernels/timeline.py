@@ -1,7 +1,5 @@
 """Running a formula through time: on the first row of every sequence, then on the second, and so on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -40,7 +38,7 @@ class Timeline(NamedTuple):
         return [stops[:n] - 1 - t if self.reverse else starts[:n] + t for t, n in enumerate(running)]
 
 
-Loop = tuple[Formula, Timeline, bool, tuple]  # The first arguments of `through_time`.
+type Loop = tuple[Formula, Timeline, bool, tuple]  # The first arguments of `through_time`.
 
 
 def through_time(formula: Formula, timeline: Timeline, backward: bool, arguments: tuple, queue: Any = None) -> Any:

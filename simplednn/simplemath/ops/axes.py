@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .catalogue import Entry, Kind, parameters_of
 
-Axes = tuple[int, ...]
+type Axes = tuple[int, ...]
 
 
 def whole_numbers(name: str, given: Any) -> Axes:

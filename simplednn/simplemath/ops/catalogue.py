@@ -1,7 +1,5 @@
 """An entry of the op catalogue: a function, its hand-written derivatives, and the checks around a call."""
 
-from __future__ import annotations
-
 import difflib
 import enum
 import functools
@@ -14,7 +12,7 @@ import numpy as np
 
 from .. import checks, random
 
-Gradient = Callable[..., Any] | None
+type Gradient = Callable[..., Any] | None
 REQUIRED = inspect.Parameter.empty
 FAULTS = ValueError, TypeError, IndexError, OverflowError  # What numpy raises for arguments that do not fit.
 CATALOGUE: dict[str, Entry] = {}
@@ -142,7 +140,7 @@ class Entry:
                 given.append(0.0 if type(x) is float else x if is_number(x) else arrays[-1].dtype)
         except FAULTS as error:
             raise blamed(self.name, error) from None
-        return list(map(np.asarray, arrays, _dtypes(self.floats, *given)))
+        return list(map(np.asarray, arrays, _dtypes(self.floats, *given)))  # noqa: B912
 
     def dtypes(self, given: Sequence[Any]) -> Sequence[np.dtype]:
         """What inputs of these dtypes are converted to. As in numpy, a Python number follows the array beside it."""

@@ -1,7 +1,5 @@
 """Conditions on elements, and the ops that find, count and replace the elements that match."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """ND4J's `Op`: an op together with its arrays and settings, which can be replaced and run again."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -15,7 +15,7 @@ from ..checks import FLOAT32, FLOAT64
 from ..kernels import compiled, masks
 from ..kernels.running import running_totals
 
-Formula = Callable[..., Any]
+type Formula = Callable[..., Any]
 PRECISIONS = {FLOAT32, FLOAT64}
 SMALL = 4096  # Below so many elements, numpy's temporaries cost less than arranging a fused sum.
 _NARROW = 256  # Each new width is traced anew, in a millisecond. Up to this one they are few enough.
@@ -144,7 +144,7 @@ def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[fl
             sums = [how.reduce(part.reshape(outer, -1, inner), 1) for part in sums]
     if whole < n:
         rest = [how.reduce(part, 1) for part in _several(term(*[x[:, whole:] for x in blocks], *settings))]
-        sums = list(map(how, sums, rest)) if whole else rest
+        sums = list(map(how, sums, rest, strict=True)) if whole else rest
     return sums
 
 
@@ -168,7 +168,8 @@ def _reducer(term: Formula, rows: int, how: Any, fold: int) -> Formula:
             wide[...] = other
         terms = _several(term(x, *widened, *others[rows - 1 :]))
         if not fold:
-            return tuple([(np.sum if how is np.add else np.max)(part, axis=1, keepdims=True) for part in terms])
+            along: Any = np.sum if how is np.add else np.max
+            return tuple([along(part, axis=1, keepdims=True) for part in terms])
         return tuple([functools.reduce(how, np.hsplit(part, fold)) for part in terms])
 
     return reduce
