@@ -133,7 +133,7 @@ def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[fl
     sums = []
     if whole:
         reducer = _reducer(term, len(blocks), how, 0 if inner == 1 else fold)
-        rows = [_grouped(x[:, :whole], group) for x in blocks]
+        rows = [_grouped(x[:, :whole], group, group if inner == 1 else group // fold) for x in blocks]
         if running:
             parts = running_totals(reducer, rows, settings, how, group // fold * inner)
         else:
@@ -148,11 +148,11 @@ def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[fl
     return sums
 
 
-def _grouped(block: np.ndarray, group: int) -> np.ndarray:
-    """A row for each group of rows. One that repeats is laid out only once."""
+def _grouped(block: np.ndarray, group: int, part: int) -> np.ndarray:
+    """A row for each group of rows. Rows that are all the same are laid out for only one part of one group."""
     outer, n, inner = block.shape
     if outer == 1 and not block.strides[1]:
-        row = block[0, :group].flatten()
+        row = block[0, :part].flatten()
         return np.ndarray((n // group, len(row)), row.dtype, row, strides=(0, row.itemsize))
     return block.reshape(-1, group * inner)
 
@@ -163,14 +163,16 @@ def _reducer(term: Formula, rows: int, how: Any, fold: int) -> Formula:
 
     @compiled(rows)
     def reduce(x: Any, *others: Any) -> Any:
-        widened = [np.zeros_like(x) for _ in others[: rows - 1]]  # A term of one column must count for all.
-        for wide, other in zip(widened, others, strict=False):
+        arrays, settings = others[: rows - 1], others[rows - 1 :]
+        if fold:
+            parts = [np.hsplit(y, fold) if y.shape[1] == x.shape[1] else [y] * fold for y in (x, *arrays)]
+            terms = [_several(term(*part, *settings)) for part in zip(*parts, strict=True)]
+            return tuple([functools.reduce(how, same) for same in zip(*terms, strict=True)])
+        widened = [np.zeros_like(x) for _ in arrays]  # A term of one column must count for all.
+        for wide, other in zip(widened, arrays, strict=True):
             wide[...] = other
-        terms = _several(term(x, *widened, *others[rows - 1 :]))
-        if not fold:
-            along: Any = np.sum if how is np.add else np.max
-            return tuple([along(part, axis=1, keepdims=True) for part in terms])
-        return tuple([functools.reduce(how, np.hsplit(part, fold)) for part in terms])
+        along: Any = np.sum if how is np.add else np.max
+        return tuple([along(part, axis=1, keepdims=True) for part in _several(term(x, *widened, *settings))])
 
     return reduce
 
