@@ -223,22 +223,29 @@ reduction(
 )
 
 
+def _signed_and_absolute(x: Any, origin: Any) -> Any:
+    return x - origin, np.abs(x - origin)
+
+
 def _moment(name: str, definition: str, k: int) -> None:
     """The mean of uᵏ, where u = (x − μ) / s."""
 
-    def standardising(x: Any, axes: Axes) -> tuple[Any, Any]:
-        mean, spread = _exact_moments(x, axes)
-        return mean, ratio(1, np.sqrt(spread))
-
-    def power(x: Any, mean: Any, scale: Any) -> Any:
+    def powers(x: Any, mean: Any, scale: Any) -> Any:
         u = (x - mean) * scale
-        return math.prod([u] * (k - 1), start=u)
+        square = u * u
+        return square, square * (u if k == 3 else square)
 
     def forward(x: Any, axes: Axes) -> Any:
-        return averaged(power, axes, x, *standardising(x, axes))
+        """In two passes. The first finds the mean, and a rough scale that keeps the powers from overflowing."""
+        n, wide = count(x, axes), x.astype(np.promote_types(x.dtype, np.float32), copy=False)
+        first = wide[tuple([slice(1 if axis in axes else None) for axis in range(x.ndim)])]
+        shift, size = fused.total(_signed_and_absolute, axes, wide, first)
+        second, kth = fused.total(powers, axes, wide, first + shift / n, ratio(n, size))
+        return ratio(kth / n, (second / n) ** (k / 2)).astype(x.dtype)
 
     def backward(g: Any, z: Any, x: Any, axes: Axes) -> Any:
-        mean, scale = standardising(x, axes)
+        mean, spread = _exact_moments(x, axes)
+        scale = ratio(1, np.sqrt(spread))
         u = (x - mean) * scale
         lower = u ** (k - 1)
         return g * k / count(x, axes) * scale * (lower - _mean(lower, axes) - z * u)
