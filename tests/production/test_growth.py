@@ -42,15 +42,28 @@ MB = 1 << 20
 
 
 def beyond_result(call, *arguments):
-    """The most bytes that a call holds at any time, less those that it leaves in its result."""
+    """The most bytes that a call holds at any time, less those that it leaves in its result.
+
+    While `resize` moves a block, numpy reports it at both addresses. A test of resident memory covers that call.
+    """
+    peaks = []
+
+    def around_resize(frame, event, function):
+        if event == "c_call" and function.__name__ == "resize":
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        elif event == "c_return" and function.__name__ == "resize":
+            tracemalloc.reset_peak()
+
     tracemalloc.start()
+    sys.setprofile(around_resize)
     try:
         result = call(*arguments)
         left, peak = tracemalloc.get_traced_memory()
     finally:
+        sys.setprofile(None)
         tracemalloc.stop()
     del result
-    return peak - left
+    return max([peak, *peaks]) - left
 
 
 def tagger(words=100, classes=5):
@@ -207,6 +220,19 @@ def test_prediction_needs_bounded_memory_beyond_its_result(form, count):
     model(form(9))
     for call in model, model.predict:
         assert beyond_result(call, form(count)) < 12 * MB
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's /proc")
+def test_a_growing_result_is_never_resident_twice():
+    script = r"""
+        import re, numpy as np
+        from simplednn.layers.inference import joined
+        status = lambda name: 1024 * int(re.search(name + r":\s*(\d+)", open("/proc/self/status").read())[1])
+        before = status("VmRSS")
+        result = joined(np.ones((1024, 128)) for _ in range(200))
+        print(status("VmHWM") - before - result.nbytes)
+    """
+    assert int(run_python(script)) < 12 * MB
 
 
 def test_a_few_long_documents_are_predicted_in_parts_too():
