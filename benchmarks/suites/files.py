@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from hashlib import sha256
 from pathlib import Path
 from subprocess import PIPE
 from typing import Any
@@ -29,11 +30,12 @@ FOLDER = Path(_FOLDER.name)
 GENSIM = os.environ.get("GENSIM_PYTHON")  # gensim has no build for our Python, so it runs in another.
 SERVE = """
 import json, sys
+from hashlib import sha256
 from gensim.models import KeyedVectors
 load = lambda: KeyedVectors.load_word2vec_format(sys.argv[1], binary=True)
-loaded, code = load(), compile(sys.argv[2], "", "eval")
-for _ in sys.stdin:
-    print(json.dumps(eval(code)), flush=True)
+loaded = load()
+for expression in sys.stdin:
+    print(json.dumps(eval(expression)), flush=True)
 """
 
 
@@ -56,28 +58,33 @@ def vector_file(name: str, count: int) -> str:
     return str(FOLDER / name)
 
 
-def gensim_side(path: str, expression: str) -> Side:
-    """In a process that evaluates the expression for each line that it is sent."""
-    process = subprocess.Popen([GENSIM, "-c", SERVE, path, expression], stdin=PIPE, stdout=PIPE, text=True, bufsize=1)
+def gensim_process(path: str) -> Callable[[str], Any]:
+    """A function that evaluates an expression where gensim has loaded the file."""
+    process = subprocess.Popen([GENSIM, "-c", SERVE, path], stdin=PIPE, stdout=PIPE, text=True, bufsize=1)
 
-    def run() -> Any:
-        process.stdin.write("\n")
+    def evaluate(expression: str) -> Any:
+        process.stdin.write(expression + "\n")
         return json.loads(process.stdout.readline())
 
-    return Side("gensim", run, run(), threads=1)
+    return evaluate
 
 
 def binary_vectors() -> Iterator[Side]:
+    """The two tables are compared by the bytes of a hash."""
     path = vector_file("vectors.bin", 100_000)
-    yield from sides((OURS, lambda: nlp.load_vectors(path).vectors[-1]))
-    yield gensim_side(path, "load().vectors[-1].tolist()")
+    yield from sides((OURS, lambda: nlp.load_vectors(path).vectors), summary=lambda table: [*sha256(table).digest()])
+    gensim = gensim_process(path)
+    digest = gensim("[*sha256(loaded.vectors).digest()]")
+    yield Side("gensim", functools.partial(gensim, "len(load())"), digest, threads=1)
 
 
 def neighbours() -> Iterator[Side]:
     path = vector_file("vectors.bin", 100_000)
-    find = functools.partial(nlp.load_vectors(path).nearest, "w7")
-    yield Side(OURS, find, [cosine for _, cosine in find()])
-    yield gensim_side(path, "[cosine for _, cosine in loaded.most_similar('w7')]")
+    for name, find in [
+        (OURS, functools.partial(nlp.load_vectors(path).nearest, "w7")),
+        ("gensim", functools.partial(gensim_process(path), "loaded.most_similar('w7')")),
+    ]:
+        yield Side(name, find, [cosine for _, cosine in find()])
 
 
 def conll(conllu: bool) -> Iterator[Side]:
