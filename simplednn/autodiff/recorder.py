@@ -186,7 +186,7 @@ class Recorder(Module):
                 raise ValueError("a graph takes no out=, since backward may still need what it would overwrite")
             given = [x if is_number(x) else self.as_value(x) for x in inputs]
             dtypes = entry.dtypes([x if is_number(x) else x.dtype for x in given])
-            values = tuple(map(self._converted, given, dtypes))  # noqa: B912
+            values = tuple(map(self._converted, given, dtypes, strict=True))
             settings = {key: self._setting(key, setting) for key, setting in settings.items()}
             try:
                 shape, dtype = infer(entry, values, settings)

@@ -107,10 +107,10 @@ def total(
     outer, inner, kept = math.prod(before), math.prod(after), before + (1,) * len(axes) + after
     if outer > 1 and inner == 1:
         rows = [_rows(y, shape, x.size // outer) for y in (x, *others)]
-        sums = _reducer(term, len(rows), how, 0)(*rows, *settings)
+        sums = _reducer(term, len(rows), how)(*rows, *settings)
     elif outer == inner == 1 and _NARROW < shape[axes[-1]] <= _PIECE and x.size >= 64 * _PIECE:
         rows = [_rows(y, shape, shape[axes[-1]]) for y in (x, *others)]  # They are pieces, and leave no remainder.
-        sums = [how.reduce(part, None) for part in _reducer(term, len(rows), how, 0)(*rows, *settings)]
+        sums = [how.reduce(part, None) for part in _reducer(term, len(rows), how)(*rows, *settings)]
     else:
         sums = _down_columns(term, [_spread(y, shape).reshape(outer, -1, inner) for y in (x, *others)], settings, how)
     return tuple([part.reshape(kept) for part in sums]) if len(sums) > 1 else sums[0].reshape(kept)
@@ -132,10 +132,13 @@ def _down_columns(term: Formula, blocks: list[np.ndarray], settings: Sequence[fl
     whole = n - n % group
     sums = []
     if whole:
-        reducer = _reducer(term, len(blocks), how, 0 if inner == 1 else fold)
-        rows = [_grouped(x[:, :whole], group, group if inner == 1 else group // fold) for x in blocks]
+        if inner == 1:
+            reducer, part_rows = _reducer(term, len(blocks), how), group
+        else:
+            reducer, part_rows = _folder(term, len(blocks), how, fold), group // fold
+        rows = [_grouped(x[:, :whole], group, part_rows) for x in blocks]
         if running:
-            parts = running_totals(reducer, rows, settings, how, group // fold * inner)
+            parts = running_totals(reducer, rows, settings, how, part_rows * inner)
         else:
             parts = reducer(*rows, *settings)
         sums = [part.reshape(outer, -1, part.shape[1]) for part in parts]
@@ -158,23 +161,33 @@ def _grouped(block: np.ndarray, group: int, part: int) -> np.ndarray:
 
 
 @functools.cache
-def _reducer(term: Formula, rows: int, how: Any, fold: int) -> Formula:
-    """Reduces each row to one number; or, given a `fold`, cuts it into so many parts and combines those."""
+def _reducer(term: Formula, rows: int, how: Any) -> Formula:
+    """Reduces each row to one number."""
+    along: Any = np.sum if how is np.add else np.max
 
     @compiled(rows)
     def reduce(x: Any, *others: Any) -> Any:
         arrays, settings = others[: rows - 1], others[rows - 1 :]
-        if fold:
-            parts = [np.hsplit(y, fold) if y.shape[1] == x.shape[1] else [y] * fold for y in (x, *arrays)]
-            terms = [_several(term(*part, *settings)) for part in zip(*parts, strict=True)]
-            return tuple([functools.reduce(how, same) for same in zip(*terms, strict=True)])
         widened = [np.zeros_like(x) for _ in arrays]  # A term of one column must count for all.
         for wide, other in zip(widened, arrays, strict=True):
             wide[...] = other
-        along: Any = np.sum if how is np.add else np.max
         return tuple([along(part, axis=1, keepdims=True) for part in _several(term(x, *widened, *settings))])
 
     return reduce
+
+
+@functools.cache
+def _folder(term: Formula, rows: int, how: Any, fold: int) -> Formula:
+    """Cuts each row into `fold` parts and combines those. An array that is only one part wide serves for each."""
+
+    @compiled(rows)
+    def combine(*arguments: Any) -> Any:
+        arrays, settings = arguments[:rows], arguments[rows:]
+        parts = [np.hsplit(y, fold) if y.shape[1] == arrays[0].shape[1] else [y] * fold for y in arrays]
+        terms = [_several(term(*part, *settings)) for part in zip(*parts, strict=True)]
+        return tuple([functools.reduce(how, same) for same in zip(*terms, strict=True)])
+
+    return combine
 
 
 def where(mask: Any, chosen: Any, other: Any) -> Any:
