@@ -47,7 +47,7 @@ class _Row:
 
         def step(j: Any, mask: Any, so_far: Any) -> list[Any]:
             total, value = Vector(self.lanes, so_far), term(j, mask)
-            value = value if mask is None else Vector(self.lanes, mask).where(value, neutral)
+            value = value if mask is None else Vector(self.lanes, mask.truth).where(value, neutral)
             return [(total + value if how == "sum" else value.compare(">", total).where(value, total)).value]
 
         (total,) = self.each(start, stop, step, [self.lanes.constant(neutral).value])

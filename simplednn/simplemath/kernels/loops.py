@@ -42,7 +42,7 @@ def _fused(
     used = sorted({term.inputs[0] for term in loads} | {result.operand for result in results})
     starts, strides = ({n: b.load(b.gep(table, [I64(2 * n + word)])) for n in used} for word in (0, 1))
     moving = sorted({term.inputs[0] for term in loads if term.varies != SCALAR} | {r.operand for r in results})
-    reductions = [result for result in results if result.how != "set"]
+    stores, reductions = [r for r in results if r.how == "set"], [r for r in results if r.how != "set"]
 
     if not (reductions or indexed or any(term.varies == COLUMN for term in loads)):
         contiguous = I1(1)  # Then the rows are one long row.
@@ -88,13 +88,11 @@ def _fused(
             values = evaluate(lanes, ELEMENT, known, lambda n: lanes.load(b.add(at[n], j), mask))
             for n in indexed:
                 lanes.prefetch(b.add(ahead[n], j))
-            for result in results:
-                if result.how == "set":
-                    lanes.store(values[result.term], b.add(at[result.operand], j), mask)
+            lanes.store_all([values[r.term].number for r in stores], [b.add(at[r.operand], j) for r in stores], mask)
             updated = []
             for result, total in zip(reductions, totals, strict=True):
                 (function, neutral), value = _REDUCTIONS[result.how], values[result.term]
-                value = value if mask is None else Vector(lanes, mask).where(value, neutral)
+                value = value if mask is None else Vector(lanes, mask.truth).where(value, neutral)
                 updated.append(FUNCTIONS[function](Vector(lanes, total), value).value)
             return updated
 

@@ -12,6 +12,7 @@ from .tiles import (
     PACK,
     PACK_STRIP,
     PACK_TRANSPOSED,
+    PACKING_BYTES,
     PANEL_BYTES,
     PANEL_VECTORS,
     PANELS,
@@ -24,9 +25,10 @@ from .tiles import (
 PACKED, PACKED_FROM_RIGHT = -1, -2
 
 _BLOCK_DEPTH = 256 if PANEL_BYTES <= 64 else 128  # So much of a panel stays in the first-level cache,
-_BLOCK_ROWS = 40 * TILE_ROWS  # and so many rows of A in the second.
+_BLOCK_ROWS = 44 * TILE_ROWS  # and so many rows of A in the second.
 _BLOCK_BYTES = _BLOCK_DEPTH * PANEL_BYTES
 _STRIPS_ITEMS = (_BLOCK_ROWS + TILE_ROWS) * _BLOCK_DEPTH
+_PACKED_BYTES, _CACHED_BYTES = _BLOCK_DEPTH * PACKING_BYTES, 1 << 18
 _ROWS_THAT_REPAY_PACKING = 5 * TILE_ROWS
 
 
@@ -56,11 +58,12 @@ def product(
     width = columns * size
     small = depth * width <= _BLOCK_BYTES
     packed = PACKED_FROM_RIGHT <= b_column <= PACKED
-    # Rows that are whole cache lines apart, and spread over all the cache's sets and few pages, are as good as packed.
-    spread = b_row & 63 == 0 and b_row & (2 * PANEL_BYTES - 1) != 0 and 0 < b_row < 2048
+    # Cached rows that start on cache lines, and spread over all the cache's sets and few pages, are as good as packed.
+    spread = (b | b_row) & 63 == 0 and b_row & (2 * PANEL_BYTES - 1) != 0 and 0 < b_row < 2048
+    spread = spread and depth * b_row <= _CACHED_BYTES
     pack = not packed and (b_column != size or (rows > _ROWS_THAT_REPAY_PACKING and not (small or spread)))
     block_rows = TILE_ROWS if small and not pack else _BLOCK_ROWS
-    buffer = stack(_BLOCK_BYTES)
+    buffer = stack(_PACKED_BYTES)
     # Along the depth of a transposed A, each step is another cache line: copy it, if it will be read several times.
     strips = (
         allocate(_STRIPS_ITEMS * size) if pack and a_row == size and a_column > 64 and width > 3 * PANEL_BYTES else 0
@@ -86,7 +89,10 @@ def product(
                 if not pack:
                     w = b + k * w_row + j // PANEL_BYTES * w_panel
                 elif b_column == size:
-                    call(functions[PACK], (b + k * b_row + j, b_row, w, d, n))
+                    if j % PACKING_BYTES == 0:
+                        ahead = width - j if width - j < PACKING_BYTES else PACKING_BYTES
+                        call(functions[PACK], (b + k * b_row + j, b_row, w, d, ahead))
+                    w += j % PACKING_BYTES * d
                 else:
                     call(functions[PACK_TRANSPOSED], (b + k * b_row + j // size * b_column, b_column, w, d, n))
                 i = top

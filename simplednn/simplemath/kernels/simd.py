@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 from llvmlite import ir
@@ -12,6 +12,13 @@ from numba.core.compiler_lock import global_compiler_lock
 from . import cache, host
 
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+
+
+class Mask(NamedTuple):
+    """The lanes in the first bytes of a vector."""
+
+    truth: Any
+    n_bytes: Any  # From 0 to the whole vector's.
 
 
 class Lanes:
@@ -45,19 +52,20 @@ class Lanes:
     def broadcast(self, address: Any) -> Vector:
         return self.splat(self.builder.load(self.builder.inttoptr(address, self.scalar.as_pointer())))
 
-    def first(self, n_bytes: Any) -> Any:
-        """The mask of the lanes that lie in the first `n_bytes` bytes."""
+    def first(self, n_bytes: Any) -> Mask:
+        """The mask of the lanes that lie in the first `n_bytes` bytes, of which there may be none."""
         b, whole = self.builder, I64(self.count * self.size)
-        limit = b.trunc(b.select(b.icmp_signed("<", n_bytes, whole), n_bytes, whole), self.integers.element)
+        limit = b.select(b.icmp_signed("<", n_bytes, whole), n_bytes, whole)
+        limit = b.select(b.icmp_signed("<", limit, I64(0)), I64(0), limit)
         starts = ir.Constant(self.integers, list(range(0, self.count * self.size, self.size)))
-        return b.icmp_signed("<", starts, self._repeat(limit))
+        return Mask(b.icmp_signed("<", starts, self._repeat(b.trunc(limit, self.integers.element))), limit)
 
-    def load(self, address: Any, mask: Any = None) -> Vector:
+    def load(self, address: Any, mask: Mask | None = None) -> Vector:
         """Lanes outside the mask are 0, and their memory is not touched."""
         pointer = self.builder.inttoptr(address, self.type.as_pointer())
         if mask is None:
             return Vector(self, self.builder.load(pointer, align=self.size))
-        arguments = pointer, I32(self.size), mask, ir.Constant(self.type, None)
+        arguments = pointer, I32(self.size), mask.truth, ir.Constant(self.type, None)
         return Vector(self, self.intrinsic("masked.load", self.type, *arguments, suffix=".p0"))
 
     def prefetch(self, address: Any) -> None:
@@ -68,12 +76,35 @@ class Lanes:
             signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
             b.call(cgutils.get_or_insert_function(b.module, signature, "llvm.prefetch.p0"), arguments)
 
-    def store(self, vector: Vector, address: Any, mask: Any = None) -> None:
-        pointer = self.builder.inttoptr(address, self.type.as_pointer())
-        if mask is None:
-            self.builder.store(vector.number, pointer, align=self.size)
-        else:
-            self.intrinsic("masked.store", ir.VoidType(), vector.number, pointer, I32(self.size), mask, suffix=".p0")
+    def store(self, vector: Vector, address: Any, mask: Mask | None = None) -> None:
+        self.store_all([vector.number], [address], mask)
+
+    def store_all(self, values: Sequence[Any], addresses: Sequence[Any], mask: Mask | None) -> None:
+        """Write each value to its address: the lanes of the mask, or all."""
+        if mask and values and host.VECTOR_BYTES < 64:  # Without AVX-512, a masked store can take dozens of cycles.
+            self._store_in_pieces(values, addresses, mask.n_bytes)
+            return
+        for value, address in zip(values, addresses, strict=True):
+            pointer = self.builder.inttoptr(address, self.type.as_pointer())
+            if mask is None:
+                self.builder.store(value, pointer, align=self.size)
+            else:
+                self.intrinsic("masked.store", ir.VoidType(), value, pointer, I32(self.size), mask.truth, suffix=".p0")
+
+    def _store_in_pieces(self, values: Sequence[Any], addresses: Sequence[Any], n_bytes: Any) -> None:
+        """The first `count` lanes if that bit of `n_bytes` is set, and then what is left in halves of that."""
+        b, count, length = self.builder, self.count, values[0].type.count
+        piece, before = b.and_(n_bytes, I64(count * self.size)), b.block
+        low = [self.shuffle(value, value, range(count)) for value in values]
+        with b.if_then(b.icmp_signed("!=", piece, I64(0))):
+            self.store_all(low, addresses, None)
+            high, inside = [self.shuffle(value, value, range(length - count, length)) for value in values], b.block
+        if count > 1:
+            rest = [b.phi(self.type) for _ in values]
+            for phi, unwritten, following in zip(rest, low, high, strict=True):
+                phi.add_incoming(unwritten, before)
+                phi.add_incoming(following, inside)
+            Lanes(b, self.size, count // 2)._store_in_pieces(rest, [b.add(at, piece) for at in addresses], n_bytes)
 
 
 class Vector:

@@ -14,6 +14,7 @@ from .simd import I64, Lanes, Vector, assemble, loop
 # A full tile keeps 6 x 2 sums in 16 registers, or 6 x 4 in 32; the other registers hold A and B.
 TILE_ROWS, PANEL_VECTORS = 6, REGISTERS // 8
 PANEL_BYTES = PANEL_VECTORS * VECTOR_BYTES
+PACKING_BYTES = 256  # Of each row of B at a time: with fewer, the wait for each row is most of the cost.
 MOST_VECTORS = 8  # In one row of a tile.
 
 # The words of a table. After these come, for each number of rows, a tile of whole panels and then the partial tiles.
@@ -54,26 +55,37 @@ def _tile(b: Any, arguments: Any, size: int, rows: int, vectors: int, partial: b
     with b.if_else(b.icmp_signed("!=", start, I64(0))) as branches:
         for add, branch in zip((True, False), branches, strict=True):
             with branch:
-                for (i, j), value in zip(places, sums, strict=True):
-                    total = Vector(lanes, value)
-                    total = total + lanes.load(element(start, start_row, i, j), masks[j]) if add else total
-                    lanes.store(total, element(c, c_row, i, j), masks[j])
+                for j, mask in enumerate(masks):
+                    column = [Vector(lanes, value) for value in sums[j::vectors]]
+                    if add:
+                        column = [v + lanes.load(element(start, start_row, i, j), mask) for i, v in enumerate(column)]
+                    lanes.store_all([v.value for v in column], [element(c, c_row, i, j) for i in range(rows)], mask)
 
 
-def _copy_rows(lanes: Lanes, arguments: Any, step: Any) -> None:
-    """Copy `depth` rows of `width` bytes, `stride` apart, to rows `step` apart. It writes whole vectors."""
+def _copy_rows(lanes: Lanes, arguments: Any, step: Any, pieces: int = 1) -> None:
+    """Copy `depth` rows of `width` bytes, `stride` apart, to rows `step` apart. It writes whole vectors.
+
+    Each of a row's pieces, one vector wide, goes to a panel of its own.
+    """
     (source, stride, target, depth, width), b = arguments, lanes.builder
-    mask = lanes.first(width)
+    starts = [I64(piece * lanes.count * lanes.size) for piece in range(pieces)]
+    masks = [None] * (pieces - 1) + [lanes.first(b.sub(width, starts[-1]))]
+    panels = [b.add(target, b.mul(depth, j)) for j in starts]
 
     def copy(k: Any) -> None:
-        lanes.store(lanes.load(b.add(source, b.mul(k, stride)), mask), b.add(target, b.mul(k, step)))
+        row, place = b.add(source, b.mul(k, stride)), b.mul(k, step)
+        for j, mask, panel in zip(starts, masks, panels, strict=True):
+            lanes.store(lanes.load(b.add(row, j), mask), b.add(panel, place))
 
     loop(b, I64(0), depth, 1, copy)
 
 
 def _pack(b: Any, arguments: Any, size: int) -> None:
-    """Rows of B to a panel."""
-    _copy_rows(Lanes(b, size, PANEL_BYTES // size), arguments, I64(PANEL_BYTES))
+    """Rows of B, of at most PACKING_BYTES, to consecutive panels."""
+    panels = b.sdiv(b.add(arguments[-1], I64(PANEL_BYTES - 1)), I64(PANEL_BYTES))
+    for count in range(1, PACKING_BYTES // PANEL_BYTES + 1):
+        with b.if_then(b.icmp_signed("==", panels, I64(count))):
+            _copy_rows(Lanes(b, size, PANEL_BYTES // size), arguments, I64(PANEL_BYTES), count)
 
 
 def _pack_strip(b: Any, arguments: Any, size: int) -> None:
@@ -82,7 +94,7 @@ def _pack_strip(b: Any, arguments: Any, size: int) -> None:
 
 
 def _pack_transposed(b: Any, arguments: Any, size: int) -> None:
-    """As `_pack`, from columns that are `stride` apart. It writes whole squares, so it rounds `depth` up."""
+    """One panel, from columns that are `stride` apart. It writes whole squares, so it rounds `depth` up."""
     source, stride, panel, depth, width = arguments
     n = VECTOR_BYTES // size
     lanes, last = Lanes(b, size, n), b.sub(b.sdiv(width, I64(size)), I64(1))

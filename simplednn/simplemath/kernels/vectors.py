@@ -1,7 +1,7 @@
 """Loops over contiguous rows, for other kernels to call.
 
 numba ends a vectorised loop with a scalar one, which takes most of the time on rows of up to a few hundred numbers.
-These end with one masked vector instead, unless that is a store without AVX-512, which can take dozens of cycles.
+These end with one masked vector instead.
 """
 
 from typing import Any
@@ -26,18 +26,15 @@ def _scaled(add: bool) -> Any:
         size = signature.args[0].dtype.bitwidth // 8
         rows = [context.make_array(signature.args[i])(context, b, args[i]) for i in (0, 1)]
         (target, source), stop = [b.ptrtoint(row.data, I64) for row in rows], b.mul(rows[0].nitems, I64(size))
-        wide, single = Lanes(b, size, VECTOR_BYTES // size), Lanes(b, size, 1)
+        lanes = Lanes(b, size, VECTOR_BYTES // size)
 
-        def step(lanes: Lanes, j: Any, mask: Any = None) -> None:
+        def step(j: Any, mask: Any = None) -> None:
             value = lanes.load(b.add(source, j), mask) * lanes.splat(args[2])
             lanes.store(value + lanes.load(b.add(target, j), mask) if add else value, b.add(target, j), mask)
 
         whole = b.and_(stop, I64(-VECTOR_BYTES))
-        loop(b, I64(0), whole, VECTOR_BYTES, lambda j: step(wide, j))
-        if VECTOR_BYTES == 64:
-            loop(b, whole, stop, VECTOR_BYTES, lambda j: step(wide, j, wide.first(b.sub(stop, j))))
-        else:
-            loop(b, whole, stop, size, lambda j: step(single, j))
+        loop(b, I64(0), whole, VECTOR_BYTES, step)
+        loop(b, whole, stop, VECTOR_BYTES, lambda j: step(j, lanes.first(b.sub(stop, j))))
 
     def typed(typing: Any, target: Any, source: Any, factor: Any) -> Any:
         fits = target.layout == source.layout == "C" and target.dtype == source.dtype
