@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from simplednn.autodiff import Graph
 from simplednn.simplemath import ops
 from simplednn.simplemath.ops.catalogue import CATALOGUE
 from tests.ops.cases import DIFFERENTIABLE, LOSSES, REDUCTIONS, calls, in_torch
@@ -109,3 +110,18 @@ def test_float32_stays_float32_and_inputs_are_untouched(name, rng):
     z, _, gradients = both_passes(name, single, settings, rng)
     assert z.dtype == np.float32 or name == "astype"
     assert all(dx.dtype == np.float32 for dx in gradients if dx is not None)
+
+
+@pytest.mark.parametrize("name", ["skewness", "kurtosis"])
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_a_moment_and_its_gradient_do_not_depend_on_the_unit(name, unit):
+    def both(x):
+        graph = Graph()
+        graph.set_loss(moment := getattr(ops, name)(graph.variable("x", x)))
+        return moment.eval(), graph.gradients()["x"]
+
+    x = np.float32([1, 2, 4, 9])
+    (value, gradient), (scaled, scaled_gradient) = both(x), both(x * np.float32(unit))
+    assert_allclose(scaled, value, rtol=1e-5)
+    assert_allclose(scaled_gradient * unit, gradient, rtol=1e-4)
+    assert_allclose(getattr(ops, name)(x * np.float32(1e-40)), value, rtol=1e-3)  # All subnormal.

@@ -195,20 +195,23 @@ def _var(x: Any, axes: Axes, bias_corrected: bool = False) -> Any:
     return spread * (count(x, axes) / _freedom(x, axes, True)) if bias_corrected and x.size else spread
 
 
-def _deviations(x: Any, mean: Any) -> Any:
-    return x - mean, squared_difference(x, mean)
+def _signed_and_absolute(x: Any, origin: Any) -> Any:
+    return x - origin, np.abs(x - origin)
 
 
-def _exact_moments(x: Any, axes: Axes) -> tuple[Any, Any]:
-    """The mean and the variance, corrected for the mean's rounding so that x − μ is 0 in a constant slice."""
-    mean, n = _mean(x, axes), count(x, axes)
-    wide = np.promote_types(x.dtype, np.float32)
-    error, squares = fused.total(_deviations, axes, x.astype(wide, copy=False), mean)
-    return (mean + error / n).astype(x.dtype), np.abs(squares / n - (error / n) ** 2).astype(x.dtype)
+def _centre(x: Any, axes: Axes) -> tuple[Any, Any, Any]:
+    """x in at least float32; its mean; and a rough 1 / spread, which keeps powers of x − μ from over- or underflowing.
+
+    Both are measured from each slice's first element, so that x − μ is exactly 0 in a constant slice.
+    """
+    n, wide = count(x, axes), x.astype(np.promote_types(x.dtype, np.float32), copy=False)
+    first = wide[tuple([slice(1 if axis in axes else None) for axis in range(x.ndim)])]
+    shift, size = fused.total(_signed_and_absolute, axes, wide, first)
+    return wide, first + shift / n, np.minimum(ratio(n, size), np.finfo(wide.dtype).max)
 
 
 def _var_backward(g: Any, z: Any, x: Any, axes: Axes, bias_corrected: bool) -> Any:
-    return (x - _exact_moments(x, axes)[0]) * (2 * g / _freedom(x, axes, bias_corrected))
+    return (x - _centre(x, axes)[1].astype(x.dtype)) * (2 * g / _freedom(x, axes, bias_corrected))
 
 
 reduction("var", Kind.VARIANCE, "Σ (x − μ)² / N, or / (N − 1)", _var, _var_backward, nd4j="variance", floats=True)
@@ -223,10 +226,6 @@ reduction(
 )
 
 
-def _signed_and_absolute(x: Any, origin: Any) -> Any:
-    return x - origin, np.abs(x - origin)
-
-
 def _moment(name: str, definition: str, k: int) -> None:
     """The mean of uᵏ, where u = (x − μ) / s."""
 
@@ -236,19 +235,16 @@ def _moment(name: str, definition: str, k: int) -> None:
         return square, square * (u if k == 3 else square)
 
     def forward(x: Any, axes: Axes) -> Any:
-        """In two passes. The first finds the mean, and a rough scale that keeps the powers from overflowing."""
-        n, wide = count(x, axes), x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-        first = wide[tuple([slice(1 if axis in axes else None) for axis in range(x.ndim)])]
-        shift, size = fused.total(_signed_and_absolute, axes, wide, first)
-        second, kth = fused.total(powers, axes, wide, first + shift / n, ratio(n, size))
+        n, (second, kth) = count(x, axes), fused.total(powers, axes, *_centre(x, axes))
         return ratio(kth / n, (second / n) ** (k / 2)).astype(x.dtype)
 
     def backward(g: Any, z: Any, x: Any, axes: Axes) -> Any:
-        mean, spread = _exact_moments(x, axes)
-        scale = ratio(1, np.sqrt(spread))
-        u = (x - mean) * scale
+        wide, mean, rough = _centre(x, axes)
+        u = (wide - mean) * rough
+        rest = ratio(1, np.sqrt(_mean(u * u, axes)))  # 1 / s = rough × rest
+        u = u * rest
         lower = u ** (k - 1)
-        return g * k / count(x, axes) * scale * (lower - _mean(lower, axes) - z * u)
+        return (g * k / count(x, axes) * rest * (lower - _mean(lower, axes) - z * u) * rough).astype(x.dtype)
 
     reduction(name, Kind.SUMMARYSTATS, definition, forward, backward, floats=True)
 
