@@ -31,7 +31,8 @@ def check_layer(
 ) -> dict[str, float]:
     """Compare the gradients of the parameters, the input and the initial state with central differences.
 
-    It works on a float64 copy of the layer, with a random output gradient and the same dropout in every run.
+    It works on a float64 copy of the layer, with a random output gradient and the same dropout in every run. At a kink
+    there is no slope to compare with: give a ReLU after another a bias other than 0.
 
     Args:
         tolerance: the largest error allowed, as a share of that gradient's largest element (at least 0.01).
@@ -58,21 +59,28 @@ def check_layer(
         y, cache = run.run(layer.forward, x)
         return y, cache, run, [*batches.members(rows_of(y)), *[run.final_state[i] for i in sorted(run.final_state)]]
 
-    y, cache, _, results = forward()
-    directions = [rng.normal(size=result.shape) for result in results]
-    remaining = iter([direction.copy() for direction in directions])
-    dy = _refill(y, remaining)
-    backward = Pass(True, state=None if states is None else list(remaining))
-    dx = backward.run(layer.backward, cache, dy)
+    directions = [rng.normal(size=result.shape) for result in forward()[3]]
+
+    def both_passes() -> tuple[Batch, Pass]:
+        (y, cache, _, _), remaining = forward(), iter([direction.copy() for direction in directions])
+        dy = _refill(y, remaining)
+        run = Pass(True, state=None if states is None else list(remaining))
+        return run.run(layer.backward, cache, dy), run
 
     def objective() -> float:
         _, _, run, results = forward()
         return run.penalty + sum(float((r * d).sum()) for r, d in zip(results, directions, strict=True))
 
-    pairs: dict[str, Any] = {name: (parameter.value, parameter.grad) for name, parameter in layer.parameters().items()}
+    dx, backward = both_passes()
+    pairs: dict[str, Any] = {name: (p.value, p.grad.copy()) for name, p in layer.parameters().items()}
     pairs |= _input_pairs("input", x, dx)
     pairs |= {f"state {i}": (array, backward.final_state.get(i)) for i, array in enumerate(states or [])}
-    return _compare(layer, objective, pairs, tolerance, samples)
+    errors = _compare(layer, objective, pairs, tolerance, samples)
+    both_passes()
+    for name, parameter in layer.parameters().items():
+        if not np.allclose(parameter.grad, 2 * pairs[name][1]):
+            raise GradientError(f"{layer!r} must add to the gradient of {name}, not replace it: write `.grad +=`")
+    return errors
 
 
 def check_loss(

@@ -101,12 +101,11 @@ class Module(Saveable):
         return result
 
     def twin(self) -> Self:
-        """A copy with weights of its own, drawn anew where `Parameter.drawn` made them."""
+        """A copy with weights of its own, drawn anew where `Parameter.drawn` made them, but not after `load`."""
         result = copy.deepcopy(self)
-        for mine, theirs in zip(self.parameters().values(), result.parameters().values(), strict=True):
-            if mine.initializer:
-                theirs.value = Parameter.drawn(mine.initializer, mine.shape, mine.value.dtype).value
-                theirs.initializer = mine.initializer
+        for parameter in result.parameters().values():
+            if parameter.initializer:
+                parameter.value = Parameter.drawn(parameter.initializer, parameter.shape, parameter.value.dtype).value
         return result
 
 

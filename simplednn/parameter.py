@@ -133,7 +133,7 @@ class Parameter(Saveable):
 
     def convert(self, dtype: DTypeLike) -> None:
         """Change precision in place. The gradient is dropped."""
-        self.__setstate__({"value": self._value.astype(checks.float_dtype(dtype)), "frozen": self.frozen})
+        self.__setstate__(self._everything() | {"value": self._value.astype(checks.float_dtype(dtype))})
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         raise TypeError("a Parameter is no array: compute with its `.value`, and add into its `.grad`")
@@ -143,7 +143,16 @@ class Parameter(Saveable):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Parameter.__init__(self, state["value"])
-        self.frozen = bool(state["frozen"])
+        self.frozen, self.initializer = bool(state["frozen"]), state.get("initializer")
+
+    def _everything(self) -> dict[str, Any]:
+        """What a copy keeps. Files leave out the initializer, which may be any function."""
+        return self.__getstate__() | {"initializer": self.initializer}
+
+    def __deepcopy__(self, memory: Any) -> Parameter:
+        result = object.__new__(type(self))
+        result.__setstate__(self._everything())
+        return result
 
     def __repr__(self) -> str:
         return f"Parameter(shape={self.shape}, dtype={self._value.dtype}{', frozen' if self.frozen else ''})"

@@ -112,3 +112,11 @@ def test_gradcheck_names_the_wrong_gradient(rng):
     with pytest.raises(GradientError, match="gain: at") as caught:
         check_layer(Flipped(3), rng.normal(size=(4, 3)))
     assert "input" not in str(caught.value) and "inner" not in str(caught.value)
+
+
+def test_a_ragged_has_no_truth_value_and_no_second_index():
+    ragged = Ragged.from_list([[1, 2], [3], [4]])
+    with pytest.raises(ValueError, match="no one truth value"):
+        bool(ragged == ragged + 1)
+    with pytest.raises(IndexError, match=r"x\[i\]\[j\]"):
+        ragged[2, 0]

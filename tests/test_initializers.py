@@ -50,3 +50,9 @@ def test_bad_settings_are_refused():
         Uniform(1, 0)
     with pytest.raises(ValueError, match="std"):
         Normal(-1)
+
+
+def test_a_twin_is_drawn_anew_also_from_a_copy_and_keeps_its_null_vector():
+    table = Embedding(3, 4, null_id=0).astype(np.float64)
+    twin = table.twin().weight.value
+    assert not twin[0].any() and (twin != table.weight.value)[1:].all()

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from simplednn import Trainer
-from simplednn.activations import ReLU
-from simplednn.gradcheck import check_layer
+from simplednn.activations import Activation, ReLU
+from simplednn.gradcheck import GradientError, check_layer
 from simplednn.initializers import He
-from simplednn.layers import Cell, Dense, Layer, MeanPool, Recurrent, Sequential
+from simplednn.layers import Cell, Dense, Layer, MeanPool, Parameter, Recurrent, Residual, Sequential
 from simplednn.losses import MSE, RowLoss
 from simplednn.optimizers import Adam
 
@@ -119,3 +119,57 @@ def test_annotations_may_name_what_only_a_type_checker_knows():
     layer = Doubled(3)
     assert repr(layer) == "Doubled(size=3)"
     assert layer.backward(layer.forward([[1.0]])[1], [[4.0]]) == 8
+
+
+def test_a_layer_may_change_its_input_and_its_gradient_in_place():
+    class Rectifier(Layer):
+        def forward(self, x):
+            x *= x > 0
+            return x, x > 0
+
+        def backward(self, positive, dy):
+            dy *= positive
+            return dy
+
+    model = Residual(Rectifier())
+    y, cache = model.forward(np.array([[-1.0, 2.0]]))
+    assert y.tolist() == [[-1, 4]] and model.backward(cache, np.ones((1, 2))).tolist() == [[1, 2]]
+
+
+def test_a_gradient_that_is_set_and_not_added_is_found():
+    class Shift(Layer):
+        def __init__(self):
+            self.by = Parameter(np.zeros(2))
+
+        def forward(self, x):
+            return x + self.by.value, None
+
+        def backward(self, cache, dy):
+            self.by.grad = dy.sum(axis=0)
+            return dy
+
+    with pytest.raises(GradientError, match="must add to the gradient of by"):
+        check_layer(Shift(), np.ones((3, 2)))
+
+
+def test_a_gradient_in_whole_numbers_takes_any_sample_weight():
+    class Absolute(RowLoss):
+        def measure(self, y, targets):
+            return abs(y - targets).sum(axis=1), np.where(y > targets, 1, -1)
+
+    assert Absolute()([[1.0], [1.0]], [0, 2], [0.5, 1.5]).gradient.tolist() == [[0.5], [-1.5]]
+
+
+def test_an_activation_that_holds_a_parameter_is_refused():
+    class Sloped(Activation):
+        def __init__(self):
+            self.slope = Parameter(np.ones(2))
+
+    with pytest.raises(TypeError, match="only a Layer can train"):
+        Dense(2, 2, Sloped())
+
+
+def test_an_activation_can_be_assigned_by_name():
+    layer = Dense(2, 2)
+    layer.activation = "relu"
+    assert layer.activation == ReLU()

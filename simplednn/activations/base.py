@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from ..parameter import Parameter
 from ..saveable import Saveable
 
 _BY_NAME: dict[str, type[Activation]] = {}
@@ -59,6 +60,8 @@ class Identity(Activation):
 def get(activation: str | Activation | None) -> Activation:
     """The activation with this name, with its default options; None is the identity."""
     if isinstance(activation, Activation):
+        if any(isinstance(value, Parameter) for value in vars(activation).values()):
+            raise TypeError(f"{type(activation).__name__} holds a Parameter, which only a Layer can train: make it one")
         return activation
     if activation is not None and not (isinstance(activation, str) and activation in _BY_NAME):
         names = ", ".join(sorted(_BY_NAME))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from .. import activations
 from ..edits import until_edited
 from ..module import Module
 from ..parameter import Parameter
@@ -67,6 +68,11 @@ class Layer(Module):
         if "read" in vars(cls) and "delegates" not in vars(cls):
             cls.delegates = False
         boundary.install(cls)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """An activation may be replaced by the name of another, as in a constructor."""
+        by_name = isinstance(vars(self).get(name), activations.Activation) and isinstance(value, str | None)
+        super().__setattr__(name, activations.get(value) if by_name else value)
 
     def forward(self, x: Batch) -> tuple[Batch, Any]:
         """The training pass: the output, and the cache to hand to `backward`."""

@@ -182,9 +182,10 @@ def _apart(function: Any) -> Any:
 
 def install(layer_class: type) -> None:
     """Wrap the methods that a class defines, or inherits from a class that is no layer."""
-    for name, around in ("forward", _around_forward), ("backward", _around_backward):
+    for name, around, guarding in [
+        ("forward", _around_forward, contract.guarding_forward),
+        ("backward", _around_backward, contract.guarding_backward),
+    ]:
         method = getattr(layer_class, name)
         if method.__code__.co_filename != __file__:
-            if name == "forward" and contract.is_users(layer_class):
-                method = contract.returning_a_pair(method)
-            setattr(layer_class, name, around(method))
+            setattr(layer_class, name, around(guarding(method) if contract.is_users(layer_class) else method))

@@ -4,19 +4,38 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..simplemath import batches
+from ..simplemath.ragged import rows_of
 
 
 def is_users(kind: type) -> bool:
     return not kind.__module__.startswith("simplednn.")
 
 
-def returning_a_pair(forward: Callable[..., Any]) -> Callable[..., Any]:
-    """A bare array would otherwise pass for the pair, and its first row for the output."""
+def _copied(batch: Any) -> Any:
+    """Other layers, or the caller, may still need the array that a method changes in place."""
+    if type(batch) is tuple:
+        return tuple(map(_copied, batch))
+    rows = rows_of(batch)
+    return batches.like(batch, rows.copy()) if type(rows) is np.ndarray else batch
+
+
+def guarding_backward(backward: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(backward)
+    def guarded(self: Any, cache: Any, dy: Any, *need_dx: bool, **options: bool) -> Any:
+        return backward(self, cache, _copied(dy), *need_dx, **options)
+
+    return guarded
+
+
+def guarding_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
+    """It must return a pair: a bare array would otherwise pass for that, and its first row for the output."""
 
     @functools.wraps(forward)
     def checked(self: Any, x: Any) -> tuple[Any, Any]:
-        result = forward(self, x)
+        result = forward(self, _copied(x))
         if not isinstance(result, tuple) or len(result) != 2:
             found = f"{len(result)} values" if isinstance(result, tuple) else batches.describe(result)
             raise TypeError(

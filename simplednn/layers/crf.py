@@ -12,8 +12,7 @@ from ..simplemath.kernels import chains
 from ..simplemath.ragged import innermost, require_sound
 from .base import Layer
 from .boundary import admit
-
-_MARKS = {"BIO": "BI", "BIOES": "BIES"}
+from .tags import allowed_moves
 
 
 class Expectations(NamedTuple):
@@ -113,19 +112,6 @@ class CRF(Layer):
 def _require_a_path(totals: np.ndarray) -> None:
     if not np.isfinite(totals).all():
         raise ValueError("CRF: a sequence has no allowed path with a finite score")
-
-
-def allowed_moves(tags: Sequence[str], scheme: str) -> np.ndarray:
-    """Whether tag j may follow tag i. The start and the end of a sequence, which come last, count as O."""
-    if scheme not in _MARKS:
-        raise ValueError(f'constraints must be "BIO", "BIOES" or None, got {scheme!r}')
-    for tag in tags:
-        if not isinstance(tag, str) or not (tag == "O" or (tag[1:2] in ("", "-") and tag[:1] in list(_MARKS[scheme]))):
-            raise ValueError(f'expected {scheme} tags such as "O" and "B-PER", got {tag!r}')
-    marks, kinds = (np.array([tag[part] for tag in [*tags, "O"]]) for part in (slice(1), slice(2, None)))
-    is_open, goes_on = np.isin(marks, ["B", "I"])[:, None], np.isin(marks, ["I", "E"])
-    may_begin = ~is_open if scheme == "BIOES" else True
-    return np.where(goes_on, is_open & (kinds[:, None] == kinds), may_begin)
 
 
 def moves_along(paths: Ragged, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

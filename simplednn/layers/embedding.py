@@ -1,5 +1,6 @@
 """The table of vectors."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,9 @@ class Embedding(Layer):
         self.n_ids, self.output_size = checks.size("n_ids", n_ids), checks.size("output_size", output_size)
         self.null_id = None if null_id is None else int(checks.indices("null_id", [null_id], n_ids)[0])
         self.weight = Parameter.drawn(initializer, (n_ids, output_size), dtype)
-        if null_id is not None:
+        if self.null_id is not None:
             self.weight.value[self.null_id] = 0
+            self.weight.initializer = functools.partial(_with_zero_row, initializer, self.null_id)  # For a twin.
 
     def read(self, x: Any) -> Any:
         batch = batches.as_batch(x, item_axes=0)
@@ -67,3 +69,7 @@ class Embedding(Layer):
     def _repeated(self, ids: np.ndarray) -> Repeated:
         present, which = np.unique(ids, return_inverse=True)
         return Repeated(self.forward(present)[0], which)
+
+
+def _with_zero_row(initializer: Initializer, row: int, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    return np.where(np.arange(shape[0])[:, None] == row, 0, initializer(shape, rng))

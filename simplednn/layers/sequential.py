@@ -7,6 +7,7 @@ from ..activations import Activation
 from ..edits import note_edit, until_edited
 from ..passes import current_pass
 from ..saveable import call_text
+from ..simplemath import Ragged
 from ..simplemath.batches import Batch
 from . import contract
 from .base import Layer, backpropagate, derived
@@ -41,12 +42,15 @@ class Container(Layer):
 class Sequential(Container):
     """Each layer's output is the next one's input; gradients go back the same way.
 
+    Attributes:
+        rows_only: whether to refuse sequences. `from_torch` sets it where PyTorch would treat them differently.
+
     >>> from simplednn.layers import Dense
     >>> list(Sequential(Dense(4, 8, "tanh"), Dense(8, 2)).parameters())
     ['0.weight', '0.bias', '1.weight', '1.bias']
     """
 
-    delegates = True
+    delegates, rows_only = True, False
     reads_ids = derived(lambda self: self.layers[0].reads_ids)
     accepts_infinity = derived(lambda self: self.layers[0].accepts_infinity)
     output_activation = derived(lambda self: getattr(_last(self.layers, _keeps_scale), "output_activation", None))
@@ -68,6 +72,8 @@ class Sequential(Container):
             raise named(self.layers[0], error) from None
 
     def forward(self, x: Batch) -> tuple[Batch, list[Any]]:
+        if type(x) is Ragged and self.rows_only:
+            raise InputError("expected rows, got sequences, whose axis 1 is not their features; see `rows_only`")
         caches, training, place = [], current_pass().training, 0
         layers, fused = _fused(self)
         if layers != self.layers:  # The list was changed in place.

@@ -100,7 +100,7 @@ def _by_rows(measure: Any) -> Any:
                 f"{type(self).__name__}.measure must return each row's loss and its gradient, "
                 f"of shapes {(len(y),), y.shape}, got {shapes}"
             )
-        return result
+        return result[0], np.asarray(result[1], y.dtype)
 
     return checked
 

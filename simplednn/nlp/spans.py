@@ -1,23 +1,12 @@
 """Spans, such as names and phrases, from BIO or BIOES tags, and how well two sets of them agree."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..layers.tags import split_tag
+
 type Span = tuple[str, int, int]
-# Begin, inside, end and single, also as BILOU and BMES spell them.
-_ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
-
-
-@functools.lru_cache(maxsize=4096)
-def split_tag(tag: str) -> tuple[str, str]:
-    """A tag's role (one of B, I, O, E and S) and its type: "B-PER" gives ("B", "PER")."""
-    if tag == "O":
-        return "O", ""
-    if not isinstance(tag, str) or tag[:1] not in _ROLES or tag[1:2] not in ("", "-", "_"):
-        raise ValueError(f"expected span tags such as 'O', 'B-PER', 'I-PER', 'E-PER' or 'S-PER', got {tag!r}")
-    return _ROLES[tag[0]], tag[2:]
 
 
 def _marks_ends(tags: Iterable[str]) -> bool:

@@ -104,6 +104,9 @@ class Ragged(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
+    def __bool__(self) -> bool:
+        raise ValueError("a Ragged has no one truth value: use len(x), x.rows.any() or x.rows.all()")
+
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
 
@@ -112,6 +115,8 @@ class Ragged(NDArrayOperatorsMixin):
             require_sound(self)
             i = range(len(self))[operator.index(key)]
             return self._values[self._offsets[i] : self._offsets[i + 1]]
+        if type(key) is tuple:
+            raise IndexError(f"a Ragged takes one index, got {key}: write x[i][j] for an item, x[[i, j]] for sequences")
         return self.take(_offsets.select(len(self), key))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
