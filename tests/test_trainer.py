@@ -200,3 +200,30 @@ def test_loss_gradients(rng):
     assert check_loss(SoftmaxCrossEntropy([1, 2, 3], ignore_label=1, label_smoothing=0.1), outputs, TAGS)
     assert check_loss(MSE(), outputs, [y**2 for y in outputs])
     assert SoftmaxCrossEntropy()([[1000, -1000, -np.inf]], [1]).gradient.tolist() == [[1, -1, 0]]
+
+
+def test_metrics_count_a_weight_of_two_as_two_examples_and_one_of_zero_as_none(rng):
+    metrics = {"accuracy": "accuracy", "rows": lambda targets, _: len(targets)}
+    counts, trainer = rng.integers(3, size=len(X)), classifier()
+    weighted = trainer.evaluate(X, Y, counts, metrics=metrics)
+    listed = trainer.evaluate(X.repeat(counts, 0), Y.repeat(counts), metrics=metrics)
+    assert weighted == pytest.approx(listed | {"rows": np.count_nonzero(counts)})
+    weighted = tagger(ignore_label=1).evaluate(IDS, TAGS, [2, 1, 0, 1], metrics="accuracy")
+    assert weighted == pytest.approx(tagger(ignore_label=1).evaluate(IDS[:1] * 2, TAGS[:1] * 2, metrics="accuracy"))
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_best_epoch_is_restored_whatever_a_callback_freezes(frozen):
+    trainer = classifier()
+    first, held = trainer.model.layers[0].freeze(frozen), (X, (Y + 1) % 3)  # The first epoch will be the best.
+    history = trainer.fit(
+        X, Y, epochs=6, validation=held, patience=9, callbacks=lambda t, _: t.epochs == 4 and first.freeze(not frozen)
+    )
+    assert np.argmin(history["val_loss"]) < 3 and trainer.evaluate(*held)["loss"] == min(history["val_loss"])
+
+
+def test_the_checkpoint_on_which_patience_ran_out_trains_no_further(tmp_path):
+    trainer, options = classifier(), {"epochs": 30, "validation": (X, (Y + 1) % 3), "patience": 2}
+    trainer.fit(X, Y, callbacks=lambda trainer, _: save(trainer, tmp_path / "trainer"), **options)
+    (resumed := load(tmp_path / "trainer")).fit(X, Y, **options)
+    assert resumed.epochs == trainer.epochs < 30 and np.array_equal(weights(resumed.model), weights(trainer.model))

@@ -1,5 +1,7 @@
 """What newcomers hand to a trainer: each form is either understood or answered with its remedy."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import simplednn
 from simplednn import Trainer
 from simplednn.layers import CRF, LSTM, Dense, Embedding, Sequential
 from simplednn.losses import MSE, CRFLoss, MultiTaskLoss, NegativeLogLikelihood, SoftmaxCrossEntropy
-from simplednn.optimizers import Adam, CosineDecay
+from simplednn.optimizers import SGD, Adam, Averaging, CosineDecay, NonFiniteError, Schedule, WarmUp
 
 X = np.random.default_rng(0).normal(size=(12, 4))
 Y = (X[:, 0] > 0).astype(int)
@@ -79,3 +81,48 @@ def test_a_crf_whose_transitions_would_not_be_trained_is_refused():
 def test_a_mistake_is_answered_with_its_remedy(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_epoch_that_failed_is_not_resumed_on_other_data(stream):
+    trainer, y = Trainer(Dense(X.shape[1], 1), MSE(), Adam()), X[:, :1]
+    with pytest.raises(ValueError):
+        trainer.fit([(X, y), (X, y), (X * np.nan, y)]) if stream else trainer.fit(X, y, metrics="accuracy")
+    before = trainer.steps
+    history = trainer.fit([(X, y + 100)] * 2) if stream else trainer.fit(X, y + 100)
+    assert trainer.steps == 2 * before > 0 and history["loss"][0] > 9000
+
+
+def test_a_search_that_diverges_ends_on_its_best_epoch():
+    trainer, y = Trainer(Dense(X.shape[1], 1), MSE(), SGD(3, schedule=WarmUp(epochs=20))), X[:, :1]
+    with pytest.raises(NonFiniteError):
+        trainer.fit(X, y, epochs=99, batch_size=4, validation=(X, y), patience=99)
+    assert trainer.evaluate(X, y)["loss"] == min(trainer.history["val_loss"])
+
+
+def test_an_optimizer_that_has_trained_another_model_is_refused():
+    averaging = Averaging()
+    for make in cache(Adam), lambda: SGD(averaging=averaging):
+        (trainer := Trainer(Dense(X.shape[1], 1), MSE(), make())).fit(X, X[:, 0], epochs=2)
+        Trainer(trainer.model, MSE(), make())
+        with pytest.raises(ValueError, match="steps of another model"):
+            Trainer(trainer.model.twin(), MSE(), make())
+
+
+def test_a_schedule_may_not_go_below_zero_or_count_in_an_unknown_unit():
+    class Linear(Schedule):
+        def rate(self, initial, t):
+            return initial * (1 - t / 2)
+
+    with pytest.raises(ValueError, match="a schedule must stop at 0"):
+        Trainer(Dense(X.shape[1], 1), MSE(), SGD(schedule=Linear())).fit(X, X[:, 0], epochs=3)
+    Linear.per = "steps"
+    with pytest.raises(ValueError, match="per must be"):
+        SGD(schedule=Linear())
+
+
+def test_callbacks_and_validation_lists_are_checked_before_training():
+    with pytest.raises(TypeError, match="each callback"):
+        fit(callbacks=["checkpoint"])
+    with pytest.raises(ValueError, match="validation data: .* as a tuple"):
+        fit(validation=[X.tolist(), Y.tolist()])

@@ -7,9 +7,10 @@ import numpy as np
 from ..layers import Layer, Parallel, Sequential
 from ..layers.base import derived
 from ..losses import MultiTaskLoss
+from ..losses.base import weight_per_row
 from ..simplemath import batches
 from ..simplemath.ragged import take_rows
-from ..training.metrics import Metric, by_name, for_metric
+from ..training.metrics import Metric, by_name, measure
 
 
 class MultiTask(Sequential):
@@ -41,16 +42,17 @@ class MultiTask(Sequential):
 
 def task_metric(loss: MultiTaskLoss, task: int, metric: str | Metric = "accuracy") -> Metric:
     """A metric for a `Trainer` that measures one task, on the examples that have its label (NaN if none has)."""
-    ((name, measure),), task_loss = by_name(metric).items(), loss.losses[task]
+    ((name, function),), task_loss = by_name(metric).items(), loss.losses[task]
 
-    def measured(targets: Any, predictions: Any) -> float:
+    def measured(targets: Any, predictions: Any, sample_weight: Any = None) -> float:
         present = np.flatnonzero([len(label) for label in targets[task]])
         if not len(present):
             return float("nan")
         depth = int(isinstance(predictions[task], list))
         gold = batches.nest([targets[task][i][0] for i in present], depth)
         predicted = take_rows(batches.nest(predictions[task], depth), present)
-        return measure(*[for_metric(side, task_loss.counted(gold)) for side in (gold, predicted)])
+        weights = None if sample_weight is None else weight_per_row(np.asarray(sample_weight)[present], gold)
+        return measure(function, (gold, predicted), task_loss.counted(gold), weights)
 
     measured.__name__ = f"{name}_{task}"
     return measured

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -104,6 +104,13 @@ class Optimizer(Saveable):
             raise ValueError(f"no average was kept: make the optimizer as {type(self).__name__}(averaging=Averaging())")
         return self.averaging.swapped_in()
 
+    def require_meant_for(self, parameters: Collection[Parameter]) -> None:
+        """Refuse a new model if the steps taken for another would distort its training."""
+        means = self.averaging.means if self.averaging else {}
+        for what, used in ("optimizer", self.state if self.n_states or self.schedule else {}), ("Averaging", means):
+            if used and used.keys().isdisjoint(parameters):
+                raise ValueError(f"this {what} holds the steps of another model: make a new one for each model")
+
     def step(self, parameters: Mapping[str, Parameter] | Iterable[Parameter], scale: float = 1.0) -> float:
         """Apply and clear the gradients, each times `scale`. Returns their norm, before any clipping.
 
@@ -152,7 +159,8 @@ class Optimizer(Saveable):
 
     def _formula(self, scale: float) -> tuple[Any, tuple[Any, ...]]:
         """This step's update and its settings. An option that is off is not in the compiled code."""
-        rate = self.current_rate
+        if (rate := self.current_rate) < 0:
+            raise ValueError(f"expected a learning rate of at least 0, got {rate}: a schedule must stop at 0")
         settings = scale, *self.settings(rate, self.steps + 1)
         if clips := bool(self.clip_value):
             settings += (float(self.clip_value),)

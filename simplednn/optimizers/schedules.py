@@ -20,6 +20,8 @@ class Schedule(Saveable):
         raise NotImplementedError
 
     def check(self, initial: float) -> None:
+        if self.per not in ("epoch", "step"):
+            raise ValueError(f'per must be "epoch" or "step", got {self.per!r}')
         if self.final_rate > initial:
             raise ValueError(f"final_rate must not be above the learning rate {initial}, got {self.final_rate}")
 
@@ -75,10 +77,9 @@ class HyperbolicDecay(Schedule):
     """η = η₀ at t = 1, and then max(final_rate, η₀ / (1 + decay t)), as in SimpleDNN."""
 
     def __init__(self, decay: float, final_rate: float = 0.0, *, per: str = "epoch") -> None:
-        if per not in ("epoch", "step"):
-            raise ValueError(f'per must be "epoch" or "step", got {per!r}')
         self.decay, self.per = checks.non_negative("decay", decay), per
         self.final_rate = checks.non_negative("final_rate", final_rate)
+        self.check(math.inf)
 
     def rate(self, initial: float, t: int) -> float:
         return initial if t == 1 else max(self.final_rate, initial / (1 + self.decay * t))

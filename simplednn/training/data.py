@@ -1,6 +1,8 @@
 """The two kinds of data that a trainer takes: examples in memory, and a stream of batches."""
 
+import functools
 import itertools
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +15,11 @@ from ..losses.base import Loss, read_weights
 from ..passes import Pass
 from ..simplemath import Ragged, batches
 from ..simplemath.batches import Batch
-from ..simplemath.ragged import require_same_lengths, take_rows
+from ..simplemath.ragged import require_same_lengths, rows_of, take_rows
+from ..simplemath.sparse import is_sparse
+from .holding_out import hold_out
+
+_EXAMPLES_IN_FINGERPRINT = 32
 
 
 class Examples(NamedTuple):
@@ -80,17 +86,20 @@ class InMemory:
         return cls(examples)
 
     def hold_out(self, share: float, rng: np.random.Generator) -> tuple[InMemory, InMemory]:
-        held = round(share * self.count) if 0 < share < 1 else 0
-        if not 0 < held < self.count:
-            raise ValueError(
-                f"validation={share} must be a share that leaves some of {self.count} examples on each side"
-            )
-        order = rng.permutation(self.count)
-        return InMemory(self.examples.take(np.sort(order[held:]))), InMemory(self.examples.take(np.sort(order[:held])))
+        kept, held = hold_out(np.zeros(self.count, int), share, rng, "validation")
+        return InMemory(self.examples.take(kept)), InMemory(self.examples.take(held))
 
-    def epoch(self, size: int, rng: np.random.Generator | None, skip: int) -> Iterator[Examples]:
-        order = np.arange(self.count) if rng is None else rng.permutation(self.count)
-        return (self.examples.take(order[start : start + size]) for start in range(skip * size, self.count, size))
+    @functools.cached_property
+    def fingerprint(self) -> int:
+        return _fingerprint(self.examples.take(np.arange(min(self.count, _EXAMPLES_IN_FINGERPRINT))))
+
+    def epoch(self, size: int, rng: np.random.Generator | None) -> tuple[int, Iterator[Examples]]:
+        """A number by which to know the data again, and the batches."""
+        order, starts = (
+            np.arange(self.count) if rng is None else rng.permutation(self.count),
+            range(0, self.count, size),
+        )
+        return self.fingerprint, (self.examples.take(order[start : start + size]) for start in starts)
 
     def parts(self) -> Iterator[Examples]:
         return map(self.examples.take, split(self.examples.x))
@@ -126,13 +135,14 @@ class Stream:
             raise ValueError(f"a generator lasts for one epoch, not {epochs}: pass a function that returns it")
         self.source = source
 
-    def epoch(self, size: int, rng: np.random.Generator | None, skip: int) -> Iterator[Examples]:
-        return self.parts(0 if isinstance(self.source, Iterator) else skip)
+    def epoch(self, size: int, rng: np.random.Generator | None) -> tuple[int, Iterator[Examples]]:
+        first = next(parts := self.parts())
+        return _fingerprint(first), itertools.chain([first], parts)
 
-    def parts(self, skip: int = 0) -> Iterator[Examples]:
-        empty = not skip
+    def parts(self) -> Iterator[Examples]:
+        empty = True
         stacked = getattr(getattr(self.source, "collate_fn", None), "__name__", "") == "default_collate"
-        for batch in itertools.islice(self.source if isinstance(self.source, Iterable) else self.source(), skip, None):
+        for batch in self.source if isinstance(self.source, Iterable) else self.source():
             if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
                 raise ValueError(
                     f"expected targets y, or else a stream of (x, y) batches, got {batches.describe(batch)}"
@@ -146,3 +156,16 @@ class Stream:
             yield Examples(*batch)
         if empty:
             raise ValueError("the stream gave no batches; if it was used up, pass a function that returns a new one")
+
+
+def _fingerprint(value: Any, so_far: int = 0) -> int:
+    """A checksum of the numbers in a batch of any form, checked or not. It is the same in every process."""
+    if isinstance(value, tuple | list):
+        for member in value:
+            so_far = _fingerprint(member, so_far)
+        return so_far
+    rows = rows_of(value)
+    if is_sparse(rows):
+        return _fingerprint(batches.nest(rows, 0).columns, so_far)
+    array = np.asarray(rows if hasattr(rows, "__array__") or np.isscalar(rows) else ())
+    return _fingerprint(array.tolist(), so_far) if array.dtype == object else zlib.crc32(array.tobytes(), so_far)

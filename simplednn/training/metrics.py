@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ..saveable import declared_arguments
 from ..simplemath import Ragged, batches
 from ..simplemath import offsets as _offsets
 from ..simplemath.batches import Batch
 
-type Metric = Callable[[Any, Any], float]  # (targets, predictions), as in scikit-learn.
+type Metric = Callable[..., float]  # (targets, predictions) and perhaps sample_weight, as in scikit-learn.
 type Metrics = str | Metric | Iterable[str | Metric] | Mapping[str, str | Metric]
 
 
-def accuracy(targets: Any, predictions: Any) -> float:
+def accuracy(targets: Any, predictions: Any, sample_weight: Any = None) -> float:
     """The share of rows, or of the items of sequences, whose label is right. Several in a row must all be."""
     if type(targets) is tuple and type(predictions) is tuple and len(targets) and isinstance(targets[0], list):
         raise ValueError("accuracy expects one output, got several; for one of them, use models.task_metric")
@@ -26,7 +27,9 @@ def accuracy(targets: Any, predictions: Any) -> float:
         raise ValueError(f"accuracy expects arrays of one shape, got {targets.shape} and {predictions.shape}")
     if predictions.dtype.kind == "f" and (predictions != np.round(predictions)).any():
         raise ValueError("accuracy expects labels, got real-valued predictions; use a loss for classes")
-    return float((targets == predictions).reshape(len(targets), -1).all(axis=1).mean()) if len(targets) else 0.0
+    if not len(targets):
+        return 0.0
+    return float(np.average((targets == predictions).reshape(len(targets), -1).all(axis=1), weights=sample_weight))
 
 
 def by_name(metrics: Metrics) -> dict[str, Metric]:
@@ -45,9 +48,17 @@ def by_name(metrics: Metrics) -> dict[str, Metric]:
     return {name: accuracy if isinstance(metric, str) else metric for name, metric in metrics.items()}
 
 
-def for_metric(batch: Batch, counted: np.ndarray | None) -> Any:
-    """Rows as an array and sequences as lists, without the rows that are not counted."""
-    return batches.in_form(batch if counted is None else _only(batch, counted), list)
+def measure(metric: Metric, sides: tuple[Batch, Batch], counted: Any, weights: np.ndarray | None) -> float:
+    """A metric of (targets, predictions): of rows as arrays, of sequences as lists, and without what does not count.
+
+    There is a weight for each row, or with several outputs for each example. A metric gets them if it asks.
+    """
+    if weights is not None and type(sides[0]) is not tuple and not weights.all():
+        counted = weights > 0 if counted is None else counted & (weights > 0)
+    given = [batches.in_form(side if counted is None else _only(side, counted), list) for side in sides]
+    if weights is None or "sample_weight" not in declared_arguments(metric):
+        return float(metric(*given))
+    return float(metric(*given, sample_weight=weights if counted is None else weights[counted]))
 
 
 def _only(batch: Batch, counted: np.ndarray) -> Batch:

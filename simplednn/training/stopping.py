@@ -1,6 +1,6 @@
 """Early stopping."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,10 @@ from ..optimizers import Averaging
 from ..saveable import Saveable
 
 
-def _arrays(model: Layer) -> dict[str, np.ndarray]:
-    trained = {name: parameter.value for name, parameter in model.parameters().items() if not parameter.frozen}
+def _arrays(model: Layer, also: Container[str] = ()) -> dict[str, np.ndarray]:
+    """What training changes, and the frozen parameters that are named."""
+    trained = {name: p.value for name, p in model.parameters().items() if not p.frozen or name in also}
     return trained | {name: array for name, array in model.buffers().items() if array.dtype.kind == "f"}
-
-
-def _copy(model: Layer) -> dict[str, np.ndarray]:
-    return {name: array.copy() for name, array in _arrays(model).items()}
 
 
 class EarlyStopping(Saveable):
@@ -35,11 +32,12 @@ class EarlyStopping(Saveable):
         self.best: dict[str, np.ndarray] = {}
         self.latest: dict[str, np.ndarray] = {}  # While the model holds the best weights instead.
 
-    def _take(self, model: Layer) -> tuple[dict[str, np.ndarray], Any]:
-        return _copy(model), self.averaging and self.averaging.snapshot()
+    def _take(self, model: Layer, also: Container[str] = ()) -> tuple[dict[str, np.ndarray], Any]:
+        copies = {name: array.copy() for name, array in _arrays(model, also).items()}
+        return copies, self.averaging and self.averaging.snapshot()
 
     def _put(self, model: Layer, arrays: dict[str, np.ndarray], means: Any) -> None:
-        for name, array in _arrays(model).items():
+        for name, array in _arrays(model, arrays).items():
             array[...] = arrays[name]
         if self.averaging:
             self.averaging.restore(means)
@@ -50,9 +48,18 @@ class EarlyStopping(Saveable):
             self.best_score, self.waited = self.sign * scores[self.monitor], 0
             self.best, self.best_means = self._take(model)
 
-    def restore_best(self, model: Layer) -> None:
-        if self.best and self.waited:
-            self.latest, self.latest_means = self._take(model)
+    def add_unfrozen(self, model: Layer) -> None:
+        """Parameters that were frozen until now still have the values of the best epoch."""
+        if self.best:
+            self.best |= {name: array.copy() for name, array in _arrays(model).items() if name not in self.best}
+
+    def has_waited(self, patience: int | None) -> bool:
+        return patience is not None and self.waited >= patience
+
+    def restore_best(self, model: Layer, moved: bool = False) -> None:
+        """`moved` says that the weights have changed since they were last observed."""
+        if self.best and (self.waited or moved):
+            self.latest, self.latest_means = self._take(model, self.best)
             self._put(model, self.best, self.best_means)
 
     def resume(self, model: Layer, score_now: Callable[[], float]) -> bool:

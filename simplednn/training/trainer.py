@@ -1,12 +1,13 @@
 """The training loop."""
 
+import contextlib
 import functools
 import itertools
 import math
 import numbers
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,17 @@ from tqdm import tqdm
 from ..layers import Layer
 from ..layers.base import State, backpropagate
 from ..layers.boundary import require_whole_state
-from ..layers.inference import may_split
 from ..losses import Loss, LossValue
 from ..optimizers import NonFiniteError, Optimizer
 from ..parameter import all_frozen, zero_grads
 from ..passes import Pass
 from ..saveable import Saveable
-from ..simplemath import batches, checks, random
+from ..simplemath import checks, random
 from .data import Examples, InMemory, Stream
 from .interrupts import InterruptGuard
-from .metrics import Metric, Metrics, by_name, for_metric
+from .metrics import Metric, Metrics, by_name
 from .pairing import require_matching
+from .scoring import score
 from .stopping import EarlyStopping
 
 type History = dict[str, list[float]]
@@ -48,6 +49,7 @@ class Trainer(Saveable):
             if not isinstance(given, kind):
                 raise TypeError(f"Trainer expects an instance of {kind.__name__}, got {given!r}")
         require_matching(model, loss)
+        optimizer.require_meant_for(model.parameters().values())
         self.model, self.loss, self.optimizer = model, loss, optimizer
         self.seed = random.draw_seed()
         self.steps = self.epochs = 0
@@ -102,7 +104,7 @@ class Trainer(Saveable):
 
     def evaluate(self, x: Any, y: Any = None, sample_weight: Any = None, *, metrics: Metrics = ()) -> dict[str, float]:
         """The mean loss and the metrics, without dropout. The data are as for `fit`."""
-        return self._score(self._read(x, y, sample_weight), by_name(metrics))
+        return score(self.model, self.loss, self._read(x, y, sample_weight), by_name(metrics))
 
     def _read(self, x: Any, y: Any = None, weights: Any = None, epochs: int = 1) -> InMemory | Stream:
         require_matching(self.model, self.loss)  # Either may have been edited.
@@ -110,39 +112,17 @@ class Trainer(Saveable):
             raise ValueError("a stream brings its own weights, as batches (x, y, sample_weight)")
         return Stream(x, epochs) if y is None else InMemory.read(self.model, self.loss, x, y, weights)
 
-    def _score(self, data: InMemory | Stream, metrics: dict[str, Metric]) -> dict[str, float]:
-        total = weight = 0.0
-        pairs = []
-
-        def measure(examples: Examples) -> LossValue:
-            outputs, _, targets, weights = examples.run(self.model, self.loss)
-            value = self.loss.compute(outputs, targets, weights)
-            if metrics:
-                pairs.append((targets, self.loss.decide(self.model.decode(outputs))))
-            return value
-
-        in_parts = may_split(self.model, decode=True)
-        for examples in data.parts() if in_parts or isinstance(data, Stream) else [data.examples]:
-            value = Pass(training=False).run(measure, examples)
-            total, weight = total + value.total, weight + value.weight
-        scores = {"loss": total / weight if weight else 0.0}
-        if metrics:
-            both = batches.concatenate(pairs)
-            targets, predictions = (for_metric(side, self.loss.counted(both[0])) for side in both)
-            scores |= {name: float(metric(targets, predictions)) for name, metric in metrics.items()}
-        return scores
-
     def _score_means(
         self, data: InMemory | Stream, metrics: dict[str, Metric], guard: InterruptGuard
     ) -> dict[str, float]:
-        """`_score` with the averaged weights, if there are any. Ctrl-C cannot leave them in the model."""
+        """`score` with the averaged weights, if there are any. Ctrl-C cannot leave them in the model."""
         if self.optimizer.averaging is None:
-            return self._score(data, metrics)
+            return score(self.model, self.loss, data, metrics)
         guard.hold()
         with self.optimizer.averaged():
             try:
                 guard.release()
-                scores = self._score(data, metrics)
+                scores = score(self.model, self.loss, data, metrics)
             finally:
                 guard.hold()
         guard.release()
@@ -187,8 +167,11 @@ class Trainer(Saveable):
             checks.size("batch_size", batch_size),
             by_name(metrics),
         )
+        callbacks = [callbacks] if callable(callbacks) else list(callbacks)
+        if not all(map(callable, callbacks)):
+            raise TypeError(f"expected each callback to be a function (trainer, scores), got {callbacks!r:.80}")
         data = self._read(x, y, sample_weight, epochs + bool(named and validation is None))
-        data, held = self._validation(data, validation, epochs)
+        data, held = self._validation(data, validation, epochs + bool(self.stopping))  # A search is scored again.
         guard = InterruptGuard()
         validate = held and functools.partial(self._score_means, held, named, guard)
         if epochs and self.optimizer.schedule and not self.optimizer.current_rate:
@@ -201,47 +184,64 @@ class Trainer(Saveable):
         self.stop_requested = False
         with guard, _progress_bar(progress, data.count, batch_size, epochs) as bar:
             stopping = self._stopping(validate, named, patience, maximize, minimize)
-            for _ in range(epochs):
-                scores = {"loss": self._epoch(data, batch_size, shuffle, guard, bar)}
-                if validate:
-                    scores |= {f"val_{name}": score for name, score in validate().items()}
-                elif named:
-                    scores = self._score_means(data, named, guard) | scores
-                guard.hold()
-                self.epochs, self.unfinished = self.epochs + 1, None
-                self.optimizer.end_epoch()
-                for name, score in scores.items():
-                    history.setdefault(name, []).append(score)
-                    self.history.setdefault(name, []).append(score)
-                if stopping:
-                    stopping.observe(self.model, scores)
-                guard.release()
-                if not bar.disable:  # tqdm would format the numbers all the same.
-                    bar.set_postfix({"epoch": self.epochs} | scores)
-                for callback in [callbacks] if callable(callbacks) else callbacks:
-                    callback(self, scores)
-                if stopping and patience and stopping.waited >= patience:
-                    self.stopping = None  # This search is over: another `fit` starts anew from the best weights.
-                    break
-                if self.stop_requested:
-                    break
-            guard.hold()
-            if stopping:
-                stopping.restore_best(self.model)
-            guard.release()
+            with self._ending_on_the_best(stopping, patience, guard):
+                for _ in range(epochs):
+                    if self.stop_requested or (stopping and stopping.has_waited(patience)):
+                        break
+                    scores = {"loss": self._epoch(data, batch_size, shuffle, guard, bar)}
+                    if validate:
+                        scores |= {f"val_{name}": value for name, value in validate().items()}
+                    elif named:
+                        scores = self._score_means(data, named, guard) | scores
+                    guard.hold()
+                    self._end_epoch(scores, history)
+                    guard.release()
+                    if not bar.disable:  # tqdm would format the numbers all the same.
+                        bar.set_postfix({"epoch": self.epochs} | scores)
+                    for callback in callbacks:
+                        callback(self, scores)
+                    if stopping:
+                        stopping.add_unfrozen(self.model)
         return history
+
+    def _end_epoch(self, scores: dict[str, float], history: History) -> None:
+        self.epochs, self.unfinished = self.epochs + 1, None
+        self.optimizer.end_epoch()
+        for name, value in scores.items():
+            history.setdefault(name, []).append(value)
+            self.history.setdefault(name, []).append(value)
+        if self.stopping:
+            self.stopping.observe(self.model, scores)
+
+    @contextlib.contextmanager
+    def _ending_on_the_best(self, stopping: Any, patience: int | None, guard: InterruptGuard) -> Iterator[None]:
+        """Once patience has run out or training has diverged, the search is over, and another `fit` starts anew."""
+        try:
+            yield
+        except NonFiniteError as error:
+            if stopping and stopping.best:
+                stopping.restore_best(self.model, moved=True)
+                self.stopping = self.unfinished = None
+                error.add_note("The model has the weights of its best epoch again. Go on with a new optimizer.")
+            raise
+        if stopping:
+            guard.hold()
+            stopping.restore_best(self.model)
+            self.stopping = None if stopping.has_waited(patience) else stopping
+            guard.release()
 
     def stop(self) -> None:
         """From a callback: end `fit` after this epoch."""
         self.stop_requested = True
 
     def _epoch(self, data: InMemory | Stream, size: int, shuffle: bool, guard: InterruptGuard, bar: Any) -> float:
-        plan = data.count, size, shuffle
+        rng = np.random.default_rng((self.seed, _SHUFFLING, self.epochs)) if shuffle else None
+        fingerprint, all_batches = data.epoch(size, rng)
+        plan = data.count, size, shuffle, fingerprint
         if not self.unfinished or self.unfinished[0] != plan:
             self.unfinished = [plan, 0, 0.0, 0.0]
         _, done, total, weight = self.unfinished
-        rng = np.random.default_rng((self.seed, _SHUFFLING, self.epochs)) if shuffle else None
-        for examples in data.epoch(size, rng, done):
+        for examples in itertools.islice(all_batches, done, None):
             guard.hold()
             step_total, step_weight, _ = self._update([examples])
             done, total, weight = done + 1, total + step_total, weight + step_weight
@@ -263,6 +263,8 @@ class Trainer(Saveable):
                 if len(validation) not in (2, 3):
                     raise ValueError(f"expected (x, y) or (x, y, sample_weight), got {len(validation)} items")
                 return data, self._read(*validation)
+            if type(validation) is list and len(validation) == 2 and len(validation[0]) not in (2, 3):
+                raise ValueError("a list is read as a stream of batches; pass the examples as a tuple (x, y)")
             return data, self._read(validation, epochs=epochs)
         except ValueError as error:
             raise ValueError(f"validation data: {error}") from None
@@ -276,7 +278,7 @@ class Trainer(Saveable):
         minimize: str | None,
     ) -> EarlyStopping | None:
         name, sign = (maximize, 1) if maximize else (minimize or "loss", -1)
-        name = name.removeprefix("val_")
+        name = str(name).removeprefix("val_")
         if patience is None and not (maximize or minimize):
             self.stopping = None
             return None
