@@ -321,3 +321,14 @@ def test_a_planted_keyword_comes_first(cell, rng):
 def test_the_sum_sign_example():
     accuracy, agreement = sum_sign.main()
     assert accuracy > 0.98 and agreement > 0.9
+
+
+def test_a_softmax_before_a_final_dropout_is_left_out_too(rng):
+    model, x = Dense(3, 2, "softmax"), rng.normal(size=(2, 3))
+    assert_same(explain(Sequential(model, layers.Dropout(0.5)), x), explain(model, x))
+
+
+def test_the_default_target_after_a_crf_is_its_best_path():
+    model, x = Sequential(Dense(3, 3), layers.CRF(["O", "B-X", "I-X"], "BIO")), [[[0.0, 1, 3]]]
+    model.layers[0].weight.value = np.eye(3)
+    assert_same(explain(model, x), explain(model, x, target=1))

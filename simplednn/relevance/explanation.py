@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..activations import Identity
-from ..layers import Activate, Affine, ConcatDense, Conv1D, Dense, Layer, Parallel, Sequential
+from ..layers import CRF, Activate, Affine, ConcatDense, Conv1D, Dense, Dropout, Layer, Parallel, Sequential
 from ..layers.boundary import admit
 from ..passes import Pass
 from ..simplemath import batches, checks
@@ -29,7 +29,7 @@ def explain(
     With two classes that is the log-odds, and with one output it is that output.
 
     Args:
-        target: the class; by default the highest-scoring one. Give one number, or one for each row of the output,
+        target: the class; by default the predicted one. Give one number, or one for each row of the output,
             where −1 leaves a row out. A model with several outputs takes a tuple of such targets.
         method: "relevance" is `propagate` with `rule`, and "gradients" is `integrated_gradients`. "auto" takes the
             first if every layer has a rule and every hidden activation maps 0 to 0.
@@ -51,7 +51,7 @@ def explain(
         raise ValueError('a rule belongs to method="relevance", not to "gradients"')
     model, batch = _without_squashing(model), admit(model, x)
     y = Pass(training=False).run(model, batch)
-    weights = output_weights(y, target, contrast)
+    weights = output_weights(y, _best_paths(model, y) if target is None else target, contrast)
     must_propagate, result = method == "relevance" or rule is not None, None
     if must_propagate or (method == "auto" and _keeps_zeros(model)):
         try:
@@ -70,6 +70,15 @@ def _way_to_a_layer(holder: Any) -> str:
     if getattr(holder, "scaler_", None):
         return "; its network reads scaled columns, so pass its model_ and scaler_.transform(np.asarray(x, float))"
     return "; pass its model" if isinstance(getattr(holder, "model", None), Layer) else ""
+
+
+def _best_paths(layer: Layer, y: Batch) -> Any:
+    """The tags that a final CRF picks, which need not have the highest scores. None for any other output."""
+    if isinstance(layer, Sequential):
+        return _best_paths(layer.layers[-1], y)
+    if isinstance(layer, Parallel):
+        return tuple(map(_best_paths, layer.layers, y, strict=True))
+    return layer.decode(y) if isinstance(layer, CRF) else None
 
 
 def output_weights(y: Batch, target: Any, contrast: bool) -> Batch:
@@ -98,7 +107,8 @@ def _without_squashing(layer: Layer) -> Layer:
     """The model up to its raw scores. It shares the model's weights."""
     raw: Any = copy.copy(layer)
     if isinstance(layer, Sequential):
-        raw.layers = [*layer.layers[:-1], _without_squashing(layer.layers[-1])]
+        last = max((i for i, inner in enumerate(layer.layers) if not isinstance(inner, Dropout)), default=0)
+        raw.layers = [_without_squashing(inner) if i == last else inner for i, inner in enumerate(layer.layers)]
     elif isinstance(layer, Parallel):
         raw.layers = list(map(_without_squashing, layer.layers))
     elif isinstance(layer, Conv1D | ConcatDense):
