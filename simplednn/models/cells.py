@@ -2,9 +2,23 @@
 
 from typing import Any
 
+from .. import layers
 from ..layers import TPR, Layer
+from ..layers.recurrent.base import RecurrentLayer
+
+_BY_NAME = {
+    name.lower(): kind
+    for name, kind in sorted(vars(layers).items())
+    if isinstance(kind, type) and issubclass(kind, RecurrentLayer) and kind not in (RecurrentLayer, TPR)
+}
 
 
-def require_cell(cell: Any) -> None:
-    if isinstance(cell, Layer) or not callable(cell) or cell is TPR:
-        raise TypeError(f"cell must be a class that takes (input_size, hidden_size), such as GRU, got {cell!r}")
+def cell_class(cell: Any) -> Any:
+    """What makes a recurrent layer of (input_size, hidden_size), given that or a class's name in any letter case."""
+    found = _BY_NAME.get(cell.lower()) if isinstance(cell, str) else cell
+    if isinstance(found, Layer) or not callable(found) or found is TPR:
+        raise ValueError(
+            f"cell must be a class that takes (input_size, hidden_size), such as GRU, or one of {list(_BY_NAME)}, "
+            f"got {cell!r}"
+        )
+    return found

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..layers import LSTM, Bidirectional, Dropout, Layer, Sequential
 from ..simplemath import checks
-from .cells import require_cell
+from .cells import cell_class
 
 
 def level_sizes(input_size: int, levels: int | None, gains: Sequence[float] | None) -> list[int]:
@@ -50,7 +50,7 @@ class DeepBiRNN(Sequential):
         output: str = "sequence",
         dtype: DTypeLike = np.float32,
     ) -> None:
-        require_cell(cell)
+        cell = cell_class(cell)
         sizes = level_sizes(input_size, levels, gains)
         self.input_size, self.output_size = sizes[0], sizes[-1]
         layers: list[Any] = []

@@ -14,7 +14,7 @@ from ..passes import Pass
 from ..simplemath import Ragged, batches
 from ..simplemath.batches import Batch
 from ..simplemath.ragged import rows_of
-from .cells import require_cell
+from .cells import cell_class
 from .deep_birnn import level_sizes
 
 
@@ -49,7 +49,7 @@ class HAN(Sequential):
         output_dropout: float = 0.0,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        require_cell(cell)
+        cell = cell_class(cell)
         sizes = level_sizes(input_size, levels, gains)
         stack = [
             Sequential(

@@ -13,7 +13,7 @@ from ..layers.inference import split
 from ..simplemath import Ragged, batches, checks
 from ..simplemath.kernels.rows import sum_by_row
 from ..simplemath.pairs import best_places
-from .cells import require_cell
+from .cells import cell_class
 from .places import read_places, rows_at
 
 
@@ -53,7 +53,7 @@ class PointerNetwork(Layer):
         *,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        require_cell(cell)
+        cell = cell_class(cell)
         self.item_size, self.hidden_size = checks.size("item_size", item_size), checks.size("hidden_size", hidden_size)
         size, attention_size = 2 * hidden_size, hidden_size if attention_size is None else attention_size
         self.encoder = Bidirectional(cell(item_size, hidden_size, dtype=dtype))

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from ..activations import Activation
 from ..layers import LSTM, Dense, Dropout, Highway, LastPool, Layer, Sequential
 from ..simplemath import checks
-from .cells import require_cell
+from .cells import cell_class
 
 
 def mlp(
@@ -62,7 +62,7 @@ def rnn(
     >>> rnn(4, 8, 3, n_layers=2)
     Sequential(LSTM(4, 8), LSTM(8, 8), Dense(8, 3))
     """
-    require_cell(cell)
+    cell = cell_class(cell)
     if output not in ("sequence", "final"):
         raise ValueError(f'output must be "sequence" or "final", got {output!r}')
     layers = _hidden(partial(cell, dtype=dtype, **options), input_size, hidden_size, n_layers, dropout)

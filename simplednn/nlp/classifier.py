@@ -1,8 +1,9 @@
 """A label for each text."""
 
+import copy
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,16 @@ from .. import activations
 from ..initializers import Constant
 from ..layers import AttentionPool, Bidirectional, Conv1D, Dense, Dropout, Layer, MaxPool, Sequential
 from ..layers.inference import joined
-from ..losses import SoftmaxCrossEntropy
+from ..losses import MCXENT, Loss, SoftmaxCrossEntropy
+from ..losses.class_weights import class_weights
+from ..models.cells import cell_class
 from ..optimizers import SGD, Adam, CosineDecay
+from ..parameter import Parameter
 from ..simplemath import SparseNDArray, checks, random
 from ..training import Trainer
 from .bag import Bag, index
-from .estimator import Estimator, as_list, cell_class, parts, require_labels, require_same_kind, runs
+from .estimator import Estimator
+from .inputs import as_list, parts, require_labels, require_same_kind, runs
 from .tokens import tokenize
 from .word_scores import heat_maps
 from .words import WordReader
@@ -26,6 +31,7 @@ _CHARACTERS_AT_ONCE = 40_000
 _CHARACTERS_PER_PART = 400_000
 _PARTS_KEPT = 16  # A bag's rows for further parts are made anew in each epoch.
 _MOST_FEATURES, _MOST_WEIGHTS = 2**21, 2**25
+_SMOOTHING = 0.1
 
 
 class TextClassifier(Estimator):
@@ -49,7 +55,6 @@ class TextClassifier(Estimator):
     [-1]
     """
 
-    reader_: Any
     label_dtype_: str | None
 
     def __init__(
@@ -83,8 +88,9 @@ class TextClassifier(Estimator):
             validation: (texts, labels), or the share to hold out. The epoch with the best `score` on it is kept.
             sample_weight: how much each text counts.
         """
-        dtype = np.asarray(labels).dtype.str if hasattr(labels, "dtype") else None
-        return self._fit(texts, labels, sample_weight, validation, label_dtype_=dtype)
+        dtype = np.asarray(labels).dtype if hasattr(labels, "dtype") else None
+        name = None if dtype is None else "T" if dtype.kind == "T" else dtype.str
+        return self._fit(texts, labels, sample_weight, validation, label_dtype_=name)
 
     def predict(self, texts: Iterable[str]) -> Any:
         """The label of each text: in an array if `fit` was given its labels in an array or a series, else in a list."""
@@ -104,7 +110,7 @@ class TextClassifier(Estimator):
         best = joined(scores.argmax(axis=1) for scores in self._scores(texts)).tolist()
         require_same_kind("", self.labels_, labels)
         right = [self.labels_[i] == label for i, label in zip(best, labels, strict=True)]
-        return float(np.average(right, weights=sample_weight)) if right else 0.0
+        return float(np.average(right, weights=self._read_weights(sample_weight, len(right)))) if right else 0.0
 
     def explain(self, texts: str | Iterable[str], label: Any = None, *, method: str = "auto") -> Any:
         """A `HeatMap` of how much each word speaks for a label, by default the predicted one; for a list, a list.
@@ -142,7 +148,7 @@ class TextClassifier(Estimator):
         if len(texts) != len(labels):
             raise ValueError(f"got {len(texts)} texts but {len(labels)} labels")
         require_labels(labels, "label")
-        return texts, labels
+        return texts, [label.item() if isinstance(label, np.generic) else label for label in labels]
 
     def _learn(self, x: list[Any], y: list[Any], weights: np.ndarray | None, held: Any) -> None:
         if self.encoder not in ENCODERS:
@@ -152,20 +158,20 @@ class TextClassifier(Estimator):
         if not any(map(tokenize, x)):
             raise ValueError("the texts have no words to learn from")
         weights = np.ones(len(x)) if weights is None else weights
-        weights = weights * self._class_weights(np.bincount(targets, weights))[targets]
-        (self._learn_bag if self.encoder == "bag" else self._learn_network)(x, targets, weights, held)
+        odds = class_weights({} if self.class_weight is None else self.class_weight, self.labels_, targets, weights)
+        checks.positive("class_weight", odds.min())
+        if self.encoder == "bag":
+            self._learn_bag(x, targets, weights, odds, held)
+        else:
+            self._learn_network(x, targets, weights * odds[targets], held)
 
-    def _class_weights(self, totals: np.ndarray) -> np.ndarray:
-        if self.class_weight == "balanced":
-            return totals.mean() / totals
-        given = {} if self.class_weight is None else self.class_weight
-        if not isinstance(given, Mapping):
-            raise ValueError(f'class_weight must be a dict by label, "balanced" or None, got {given!r}')
-        if unknown := [key for key in given if key not in self.labels_]:
-            raise ValueError(f"class_weight has the key {unknown[0]!r}, which is none of the labels {self.labels_}")
-        return np.array([checks.positive("class_weight", given.get(label, 1)) for label in self.labels_])
+    def _strata(self, y: list[Any]) -> np.ndarray:
+        numbers = dict(zip(y, itertools.count()))
+        return np.fromiter(map(numbers.__getitem__, y), np.int64, len(y))
 
-    def _learn_bag(self, texts: list[str], targets: np.ndarray, weights: np.ndarray, held: Any) -> None:
+    def _learn_bag(
+        self, texts: list[str], targets: np.ndarray, weights: np.ndarray, odds: np.ndarray, held: Any
+    ) -> None:
         if self.vectors is not None:
             raise ValueError(f"a bag takes no pretrained vectors: choose an encoder from {ENCODERS[1:]}")
         rng, classes = random.generator(), len(self.labels_)
@@ -175,18 +181,19 @@ class TextClassifier(Estimator):
         kept = self._gather_bag(corpus, [targets[chosen] for chosen in members])
         batch_size, epochs = checks.size("batch_size", self.batch_size), self._setting("epochs", 10)
         weighted = bool((weights != 1).any())
+        self.model_ = Sequential(Dense(len(self.reader_.keys), classes, bias=False, initializer=Constant(0)))
+        trained, loss, encode = _bag_objective(self.model_.layers[0], odds)
 
         def epoch() -> Iterator[tuple[SparseNDArray, np.ndarray, np.ndarray | None]]:
             for i in rng.permutation(len(corpus)):
                 rows, chosen = kept[i] if i < len(kept) else self.reader_(_tokens(corpus[i])), members[i]
                 for batch in np.array_split(rng.permutation(len(rows)), math.ceil(len(rows) / batch_size)):
-                    yield rows.take(batch), targets[chosen[batch]], weights[chosen[batch]] if weighted else None
+                    yield rows.take(batch), encode(targets[chosen[batch]]), weights[chosen[batch]] if weighted else None
 
-        self.model_ = Sequential(Dense(len(self.reader_.keys), classes, bias=False, initializer=Constant(0)))
         steps = epochs * sum(math.ceil(len(part) / batch_size) for part in corpus)
         rate = self._setting("learning_rate", 2.0) * min(batch_size, len(texts))  # The loss is the batch's mean.
-        loss, optimizer = SoftmaxCrossEntropy(label_smoothing=0.1), SGD(rate, schedule=CosineDecay(steps=steps))
-        self._train(Trainer(self.model_, loss, optimizer), held, epoch, epochs=epochs)
+        optimizer = SGD(rate, schedule=CosineDecay(steps=steps))
+        self._train(Trainer(trained, loss, optimizer), held, epoch, epochs=epochs)
 
     def _gather_bag(self, corpus: list[list[str]], targets: list[np.ndarray]) -> list[SparseNDArray]:
         """Set `reader_` from the parts of a corpus, and return the rows of those parts that are kept in memory."""
@@ -229,6 +236,20 @@ class TextClassifier(Estimator):
             yield Bidirectional(cell_class(self.cell)(width, hidden))
         yield AttentionPool(2 * hidden, hidden) if self.encoder == "attention" else MaxPool()
         yield from (Dropout(self.dropout), Dense(2 * hidden, len(self.labels_)))
+
+
+def _bag_objective(dense: Any, odds: np.ndarray) -> tuple[Layer, Loss, Callable[[np.ndarray], np.ndarray]]:
+    """The layer to train, its loss, and what makes targets of labels, so that a class's odds grow by its weight.
+
+    A bag can fit every text, however little that counts, so weighing the texts would change next to nothing. Instead,
+    training takes log weight off each score (Menon et al. 2021), and smooths the targets in proportion to 1 / weight.
+    """
+    if (odds == odds[0]).all():
+        return dense, SoftmaxCrossEntropy(label_smoothing=_SMOOTHING), np.asarray
+    handicapped, floor = copy.copy(dense), _SMOOTHING / odds / (1 / odds).sum()
+    handicapped.bias = Parameter(-np.log(odds), dense.dtype)
+    handicapped.bias.frozen = True
+    return handicapped, MCXENT(from_logits=True), lambda y: floor + (1 - _SMOOTHING) * (y[:, None] == range(len(odds)))
 
 
 def _tokens(texts: list[str]) -> list[list[str]]:

@@ -4,21 +4,20 @@ import copy
 import itertools
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from .. import layers, serialization
-from ..layers import Layer, Sequential
-from ..layers.recurrent.base import RecurrentLayer
+from .. import serialization
+from ..layers import Sequential
 from ..losses.base import read_weights
 from ..saveable import Saveable, declared_arguments
 from ..simplemath import checks, random
 from ..training import Trainer
+from ..training.holding_out import hold_out
 from ..training.stopping import EarlyStopping
-
-_ITEMS_AT_ONCE = 4096
+from .inputs import require_same_kind
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -35,6 +34,7 @@ class Estimator(Saveable):
     random_state: int | None
     progress: bool | None
     model_: Sequential
+    reader_: Any
     labels_: list[Any]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -79,17 +79,13 @@ class Estimator(Saveable):
     def _fit(self, x: Any, y: Any, sample_weight: Any, validation: Any, **learned: Any) -> Self:
         """Learn on a copy, so that a fit that fails leaves this model as it was."""
         x, y = self._read(x, y)
-        weights = read_weights(sample_weight, range(len(x)))
-        if weights is not None and type(weights) is not np.ndarray:
-            raise ValueError("expected one sample_weight for each example")
+        weights = self._read_weights(sample_weight, len(x))
         kept, fresh = np.arange(len(x)) if weights is None else np.flatnonzero(weights), copy.copy(self)
         vars(fresh).update(learned)
         with random.seeded(self.random_state):
             if isinstance(validation, numbers.Real):
-                count = round(float(validation) * len(kept))
-                if not 0 < count < len(kept):
-                    raise ValueError(f"validation={validation} must leave some of {len(kept)} examples on each side")
-                held, kept = np.split(random.generator().permutation(kept), [count])
+                split = hold_out(self._strata(y)[kept], float(validation), random.generator(), "validation")
+                kept, held = (kept[side] for side in split)
                 validation = [x[i] for i in held], [y[i] for i in held]
             elif validation is not None:
                 validation = self._read_validation(validation)
@@ -99,6 +95,18 @@ class Estimator(Saveable):
             )
         vars(self).update(vars(fresh))
         return self
+
+    def _strata(self, y: list[Any]) -> np.ndarray:
+        """The groups of examples that are each to give their share of the validation data."""
+        return np.zeros(len(y), int)
+
+    def _read_weights(self, sample_weight: Any, count: int) -> np.ndarray | None:
+        weights = read_weights(sample_weight, range(count))
+        if weights is not None and type(weights) is not np.ndarray:
+            raise ValueError("expected one sample_weight for each example")
+        if weights is not None and count and not weights.any():
+            raise ValueError("the sample weights are all zero")
+        return weights
 
     def _read_validation(self, validation: Any) -> tuple[list[Any], list[Any]]:
         if not isinstance(validation, tuple | list) or len(validation) != 2:
@@ -128,7 +136,7 @@ class Estimator(Saveable):
         if held:
             best.restore_best(self.model_)
             self.history_["val_score"] = scores
-        self.model_ = copy.deepcopy(self.model_)  # A copy has no room for gradients.
+        self.model_, self.reader_ = copy.deepcopy((self.model_, self.reader_))  # A copy has no room for gradients.
 
     def _number_labels(self, labels: Sequence[Any]) -> np.ndarray:
         """Set `labels_`, and return the place in it of each of these."""
@@ -158,64 +166,10 @@ class Estimator(Saveable):
         return loaded
 
     def __getstate__(self) -> dict[str, Any]:
-        """For files, which hold a cell by its name."""
-        return vars(self) | {"cell": getattr(self.cell, "__name__", self.cell)}
+        """For files, which hold a cell by its name, and a seed but no generator."""
+        cell = getattr(self.cell, "__name__", repr(self.cell)) if callable(self.cell) else self.cell
+        seed = self.random_state if isinstance(self.random_state, numbers.Integral) else None
+        return vars(self) | {"cell": cell, "random_state": seed}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (type(self),), vars(self)
-
-
-def cell_class(cell: Any) -> Any:
-    """A recurrent layer's class, given that or its name in any letter case."""
-    if not isinstance(cell, str) and callable(cell) and not isinstance(cell, Layer):
-        return cell
-    kinds = {name: kind for name, kind in vars(layers).items() if isinstance(kind, type)}
-    known = {name.lower(): kind for name, kind in kinds.items() if issubclass(kind, RecurrentLayer)}
-    if not isinstance(cell, str) or cell.lower() not in known:
-        raise ValueError(f"cell must be the class of a recurrent layer or one of {sorted(known)}, got {cell!r}")
-    return known[cell.lower()]
-
-
-def as_list(items: Any, what: str) -> list[Any]:
-    return list(_ordered(items, what))
-
-
-def runs(items: Any, what: str) -> Iterator[tuple[int, list[Any]]]:
-    """A few thousand items at a time, with the number of the first, so that a stream is never held whole."""
-    for number, run in enumerate(itertools.batched(_ordered(items, what), _ITEMS_AT_ONCE, strict=False)):
-        yield number * _ITEMS_AT_ONCE, list(run)
-
-
-def _ordered(items: Any, what: str) -> Iterable[Any]:
-    """Any ordered collection. A string is refused, since its items would be its characters."""
-    if isinstance(items, str | bytes):
-        raise ValueError(f"expected a list of {what}, got the string {items!r:.60}; for one, put it in a list")
-    if not isinstance(items, Iterable) or isinstance(items, Mapping | set | frozenset) or hasattr(items, "columns"):
-        raise ValueError(f"expected a list of {what}, got {type(items).__name__}")
-    return items
-
-
-def require_labels(labels: Sequence[Any], what: str) -> None:
-    try:
-        distinct = dict.fromkeys(labels)
-    except TypeError as error:
-        raise ValueError(f"expected each {what} to be one value, such as a string or a number ({error})") from None
-    for label in distinct:
-        if label is None or str(label == label) != "True":  # Neither NaN nor pandas' NA is equal to itself.
-            raise ValueError(f"a {what} is missing: got {label!r}")
-
-
-def require_same_kind(where: str, training: list[Any], others: list[Any]) -> None:
-    """A label that training never saw counts as a mistake, but "1" beside 1 is no new label."""
-    known, held = (set(itertools.chain(*y) if y and type(y[0]) is list else y) for y in (training, others))
-    spelled = {str(label): label for label in known - held}
-    for label in held - known:
-        if str(label) in spelled:
-            raise ValueError(f"{where}got the label {label!r}, but training has {spelled[str(label)]!r}")
-
-
-def parts(items: list[Any], size: int) -> Iterator[list[Any]]:
-    """Consecutive runs of the items, whose lengths add up to about `size`."""
-    ends = np.cumsum([len(item) + 1 for item in items], dtype=np.int64)
-    cuts = [*np.flatnonzero(np.diff(ends // size, prepend=-1)).tolist(), len(items)]
-    return (items[start:stop] for start, stop in itertools.pairwise(cuts))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
@@ -9,15 +10,18 @@ import numpy as np
 
 from ..activations import get as get_activation
 from ..layers import CRF, Bidirectional, Dense, Dropout, Layer, Sequential
-from ..layers.crf import allowed_moves, moves_along
+from ..layers.crf import moves_along
+from ..layers.tags import allowed_moves, is_span_tag, split_tag
 from ..losses import CRFLoss, SoftmaxCrossEntropy
+from ..models.cells import cell_class
 from ..optimizers import Adam, CosineDecay
 from ..simplemath import Ragged, checks
 from ..simplemath.ragged import require_same_lengths
 from ..training import Trainer
 from . import strings
-from .estimator import Estimator, as_list, cell_class, parts, require_labels, require_same_kind, runs
-from .spans import span_f1, split_tag
+from .estimator import Estimator
+from .inputs import as_list, parts, require_labels, require_same_kind, runs
+from .spans import span_f1
 from .words import WordReader
 
 type Sentences = Iterable[Sequence[str]]
@@ -134,6 +138,8 @@ class Tagger(Estimator):
         tags, offsets = strings.flatten(y)
         paths = Ragged.unchecked(self._number_labels(tags), offsets)
         self.spans_ = _are_spans(self.labels_)
+        if self.spans_ and held and (strays := _strays(itertools.chain(*held[1]))):
+            raise ValueError(f"validation data: expected span tags, as in training, got {strays!r:.80}")
         self.reader_ = WordReader(x, self.vectors)
         self.model_ = Sequential(*self._layers(paths))
 
@@ -173,11 +179,20 @@ def _read_sentences(sentences: Any, first: int = 0) -> list[list[str]]:
     return sentences
 
 
+def _strays(tags: Iterable[Any]) -> list[Any]:
+    """The tags that cannot be part of a span."""
+    return [tag for tag in dict.fromkeys(tags) if not is_span_tag(tag)]
+
+
 def _are_spans(tags: list[Any]) -> bool:
-    try:
-        return len({split_tag(tag)[0] for tag in tags}) > 1
-    except ValueError:
+    """Bare letters, such as S, M and L, count only beside a B, or as I and O."""
+    parts = [split_tag(tag) for tag in tags if is_span_tag(tag)]
+    if strays := _strays(tags):
+        if {"B", "I"} <= {role for role, kind in parts if kind}:
+            warnings.warn(f"the tags are not learnt or scored as spans, because of {strays!r:.80}", stacklevel=5)
         return False
+    marked = any(kind for _, kind in parts) or "B" in tags or {"I", "O"} <= set(tags)
+    return marked and len({role for role, _ in parts}) > 1
 
 
 def _scheme(tags: list[str], paths: Ragged) -> str | None:

@@ -1,6 +1,7 @@
 """A table of pretrained word vectors."""
 
 import functools
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
@@ -86,6 +87,16 @@ class WordVectors(Saveable):
 
     def get(self, word: str, default: Any = None) -> Any:
         return self[word] if word in self._rows else default
+
+    @functools.cached_property
+    def _uncomposed(self) -> dict[str, str]:
+        """The words that are not in Unicode's composed form (NFC), by that form. The first of several counts."""
+        odd = [word for word in self._rows if not unicodedata.is_normalized("NFC", word)]
+        return {unicodedata.normalize("NFC", word): word for word in reversed(odd)}
+
+    def _get_composed(self, word: str) -> np.ndarray | None:
+        """The vector of a word in NFC, however the table spells it."""
+        return self.get(word if word in self._rows else self._uncomposed.get(word, word))
 
     def runs(self) -> Iterator[slice]:
         """The rows, in runs that are small enough to copy."""

@@ -111,9 +111,11 @@ class WordReader(Saveable):
     def _pretrained(self, words: list[str]) -> np.ndarray:
         """The vector of each word, or else of its lower-case form, or else zeros."""
         assert self.vectors is not None
-        get, zeros = self.vectors.get, np.zeros(self.vectors.size, np.float32)
-        rows = [get(word if word in self.vectors else word.lower(), zeros) for word in words]
-        return self.scale * np.array(rows, np.float32).reshape(len(words), len(zeros))
+        get, rows = self.vectors._get_composed, np.zeros((len(words), self.vectors.size), np.float32)
+        for i, word in enumerate(words):
+            if (found := get(word)) is not None or (found := get(word.lower())) is not None:
+                rows[i] = found
+        return self.scale * rows
 
     def __call__(self, sentences: Iterable[Sequence[str]]) -> Ragged:
         words, numbers = distinct_words(sentences)

@@ -2,16 +2,15 @@
 
 import json
 import os
-import shutil
 import zlib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
+from .atomic import write_atomically
 from .objects import MissingClassError, Reader, Writer
 
 FORMAT_VERSION = 1
@@ -28,7 +27,7 @@ def _checksum(description: bytes, arrays: dict[str, np.ndarray]) -> str:
 
 
 def save(thing: Any, path: str | os.PathLike[str]) -> None:
-    """Write a model, a trainer or another of the library's objects. If that fails, a file already there stays whole."""
+    """Write a model, a trainer, an estimator or a part of one. If that fails, a file already there stays whole."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"save takes the model and then the path, but the path given is a {type(path).__name__}")
     writer = Writer()
@@ -41,31 +40,6 @@ def save(thing: Any, path: str | os.PathLike[str]) -> None:
     else:
         arrays[_DESCRIPTION] = np.frombuffer(description.encode(), np.uint8)
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
-
-
-def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:
-    """Write beside the file, then rename. A file that is replaced keeps its permissions, and a link stays a link."""
-    pieces = [content] if isinstance(content, bytes) else content
-    if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device is written to, never replaced.
-        with open(path, "wb") as stream:
-            stream.writelines(pieces)
-        return
-    target = Path(path).resolve()
-    if target.exists() and not os.access(target, os.W_OK):
-        raise PermissionError(f"cannot write {path}: it is read-only")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
-    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
-    try:
-        with open(partial, "xb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def load(path: str | os.PathLike[str], classes: type | Iterable[type] = ()) -> Any:

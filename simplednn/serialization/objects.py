@@ -32,7 +32,7 @@ class Writer:
     def write(self, value: Any, path: str, depth: int = 0) -> Any:
         if depth > DEEPEST:
             raise ValueError(f"cannot save {path[1:60]}...: it is nested over {DEEPEST} deep, or holds itself")
-        if isinstance(value, np.generic):
+        if isinstance(value, np.generic) and value.dtype.kind not in "mM":  # A time's item may be a bare number.
             value = value.item()
         if type(value) in _SCALARS:
             return value
@@ -46,7 +46,7 @@ class Writer:
             names = [key if type(key) is str else i for i, key in enumerate(value)]
             items = [self.write(x, f"{path}.{name}", depth + 1) for name, x in zip(names, value.values(), strict=True)]
             return {"dict": [self.write(list(value), f"{path}.keys", depth), items]}
-        is_dtype = isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number))
+        is_dtype = isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number | float))
         if is_dtype and np.dtype(value).name in _DTYPES:
             return {"dtype": np.dtype(value).name}
         if id(value) in self._written:

@@ -92,8 +92,8 @@ def test_pointer_network_names_bad_input(call, message, rng):
         call(PointerNetwork(1, 4), sequences(rng, 1, [2, 3]))
 
 
-@pytest.mark.parametrize("cell", ["gru", GRU(2, 2)])
+@pytest.mark.parametrize("cell", ["grue", GRU(2, 2)])
 @pytest.mark.parametrize(("kind", "sizes"), [(DeepBiRNN, [2]), (HAN, [2, 3, 4]), (PointerNetwork, [2, 3])])
 def test_a_cell_must_be_a_class(kind, sizes, cell):
-    with pytest.raises(TypeError, match="cell must be a class"):
+    with pytest.raises(ValueError, match="cell must be a class"):
         kind(*sizes, cell=cell)

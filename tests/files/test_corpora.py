@@ -164,3 +164,28 @@ def test_a_real_libsvm_file_reads_as_in_scikit_learn(shared):
         pytest.importorskip("sklearn.datasets").load_svmlight_file(path),
     )
     assert np.array_equal(x.to_dense(), expected[0].toarray()) and np.array_equal(y, expected[1])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('text,label\n"he said ""hi""  \nmore",p\n', (['he said "hi"  \nmore'], ["p"])),
+        ('text,"Notes\n(optional)",label\ngood,,p\n', (["good"], ["p"])),
+    ],
+)
+def test_line_ends_inside_quoted_cells(content, expected, tmp_path):
+    (tmp_path / "table").write_text(content, "utf-8")
+    assert read_csv(tmp_path / "table") == expected
+
+
+def test_a_trailing_tab_does_not_make_quotes_join_rows(tmp_path):
+    (tmp_path / "table").write_text('text\tlabel\n"it is good\tp\nfine\tp\t\nawful"\tn\nok\tp\n', "utf-8")
+    with pytest.raises(ValueError, match="line 3: expected 2 cells"):
+        read_csv(tmp_path / "table")
+
+
+def test_joined_files_may_each_start_with_a_byte_order_mark(tmp_path):
+    (path := tmp_path / "corpus").write_text("\ufeffpos a\n\ufeffpos b\n", "utf-8")
+    assert read_fasttext(path, prefix="")[1] == ["pos", "pos"]
+    path.write_text("a X\n\ufeff Y\n", "utf-8")
+    assert read_conll(path)[0] == [["a", "\ufeff"]]

@@ -161,3 +161,9 @@ def test_real_files_read_as_in_gensim(shared, name, shape, encoding, checksum):
     vectors = load_vectors(shared / "data/vectors" / name, encoding=encoding)
     assert vectors.vectors.shape == shape
     assert zlib.crc32("\n".join(vectors).encode() + vectors.vectors.tobytes()) == checksum
+
+
+@pytest.mark.parametrize("choice", [{"limit": 1}, {"vocabulary": ["d"]}])
+def test_adding_some_words_to_a_store_keeps_all_that_it_has(choice, tmp_path):
+    store_vectors(path := tmp_path / "store", source=WordVectors("abc", np.eye(3)))
+    assert store_vectors(path, source=[path, WordVectors("def", np.eye(3))], **choice).words == tuple("abcd")

@@ -109,7 +109,7 @@ def test_ascii_is_cut_alike_with_or_without_other_characters():
         ({}, ["a", "b"], [1, 1], "two different labels"),
         ({}, ["", " "], [0, 1], "no words"),
         ({"encoder": "cnn"}, TEXTS, LABELS, "encoder must be one of"),
-        ({"class_weight": {"Pos": 2}}, TEXTS, LABELS, "'Pos', which is none of the labels"),
+        ({"class_weight": {"Pos": 2}}, TEXTS, LABELS, "'Pos'., but the classes are"),
         ({"vectors": WordVectors(["a"], [[1]])}, TEXTS, LABELS, "a bag takes no pretrained vectors"),
         ({"batch_size": 0}, TEXTS, LABELS, "batch_size"),
         ({"learning_rate": -1}, TEXTS, LABELS, "learning_rate.* -1"),
@@ -126,3 +126,28 @@ def test_labels_of_another_type_and_a_wrong_dropout_are_refused():
         TextClassifier().fit(texts, [1, 2]).score(texts, ["1", "2"])
     with pytest.raises(ValueError, match="dropout must be"):
         TextClassifier(dropout=5).fit(texts, [1, 2])
+
+
+def test_a_class_weight_shifts_the_odds_of_texts_that_a_bag_has_not_seen():
+    texts, labels = [f"word{i}" for i in range(100)], ["a"] * 90 + ["b"] * 10
+    plain, heavy = (TextClassifier(class_weight=w).fit(texts, labels) for w in (None, {"b": 100}))
+    assert plain.predict(["unheard of"]) == ["a"] and heavy.predict(["unheard of"]) == ["b"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_holding_out_never_takes_a_labels_only_text(seed):
+    model = TextClassifier(epochs=1, random_state=seed).fit(list("abcdefghi"), list("ppppnnnnm"), validation=0.8)
+    assert model.labels_ == ["m", "n", "p"]
+
+
+@pytest.mark.parametrize("dtype", ["T", "datetime64[ns]"])
+def test_labels_keep_any_dtype(dtype):
+    labels = np.array(["2020-01-01", "2021-01-01"], dtype)
+    model = TextClassifier().fit(["good", "bad"], labels)
+    assert np.array_equal(model.predict(["good", "bad"]), labels) and model.score(["good", "bad"], labels) == 1
+
+
+@pytest.mark.parametrize(("weights", "message"), [([1, -2], "not negative"), ([0, 0], "all zero"), ([1], "1 examples")])
+def test_score_checks_its_weights(weights, message):
+    with pytest.raises(ValueError, match=message):
+        TextClassifier().fit(["good", "bad"], [1, 0]).score(["good", "bad"], [1, 0], weights)

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -63,7 +65,8 @@ def test_tuples_arrays_and_generators_serve_as_lists(fitted):
         (["B-X", "I-X", "O"], "BIO"),
         (["B-X", "E-X", "S-X"], "BIOES"),
         (["I-X", "B-X", "O"], None),  # IOB1, where a span starts with I.
-        (["B-X", "L-X", "U-X"], None),
+        (["B-X", "L-X", "U-X"], "BIOES"),
+        (["B_X", "I_X", "O"], "BIO"),
         (["B-X", "I-X", "E-X"], None),  # A sentence of one token would have no path.
     ],
 )
@@ -141,3 +144,28 @@ def test_the_gradient_of_a_repeated_word_matches_finite_differences(rng):
 def test_bad_input_is_named(settings, x, y, message):
     with pytest.raises(ValueError, match=message):
         Tagger(**settings).fit(x, y)
+
+
+@pytest.mark.parametrize(("tags", "spans"), [("EIE", False), ("SML", False), ("BME", True), ("IOI", True)])
+def test_bare_letters_are_spans_only_if_they_can_hardly_be_anything_else(tags, spans):
+    assert Tagger(**SMALL | {"epochs": 1}).fit([["a", "b", "c"]], [list(tags)]).spans_ is spans
+
+
+def test_a_stray_among_span_tags_is_named():
+    tagger, x = Tagger(**SMALL | {"epochs": 1}), [["a", "b", "c"]]
+    with pytest.warns(UserWarning, match=r"because of \['o'\]"):
+        tagger.fit(x, [["B-X", "I-X", "o"]])
+    with pytest.raises(ValueError, match=r"validation data: .*\['o'\]"):
+        tagger.fit(x, [["B-X", "I-X", "O"]], validation=(x, [["B-X", "I-X", "o"]]))
+
+
+def test_a_word_gets_its_vector_in_any_unicode_form():
+    words = ["the", "\u095b\u0930\u093e", "cafe\u0301"]  # NFC changes the last two.
+    tagger = Tagger(**SMALL | {"epochs": 1, "vectors": WordVectors(words, np.eye(3))}).fit([words], [["D", "A", "N"]])
+    assert np.array_equal(tagger.reader_([words]).rows.words[-1] > 0, np.eye(3))
+
+
+def test_a_cell_and_a_generator_of_any_kind_do_not_keep_a_tagger_from_being_saved(tmp_path):
+    settings = {"cell": functools.partial(GRU, reset_before=True), "random_state": np.random.default_rng(0)}
+    (tagger := Tagger(**SMALL | settings).fit(SENTENCES, SPANS)).save(tmp_path / "tagger")
+    assert Tagger.load(tmp_path / "tagger").predict(SENTENCES) == tagger.predict(SENTENCES)

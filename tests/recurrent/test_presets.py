@@ -48,7 +48,7 @@ def test_options_gradients_and_saving(preset, rng, tmp_path):
 @pytest.mark.parametrize(
     ("preset", "options", "message"),
     [
-        (presets.rnn, {"cell": "lstm"}, "cell must be a class"),
+        (presets.rnn, {"cell": "tpr"}, "cell must be a class"),
         (presets.rnn, {"cell": TPR}, "cell must be a class"),
         (presets.rnn, {"cell": GRU(3, 6)}, "cell must be a class"),
         (presets.rnn, {"output": "last"}, "output must be"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...extras import needs
 from ...layers import Layer
-from ...serialization.files import write_atomically
+from ...serialization.atomic import write_atomically
 
 
 def to_onnx(model: Any, path: str | os.PathLike[str] | None = None, *, sequences: bool | None = None) -> Any:
@@ -16,7 +16,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None, *, sequences
 
     Args:
         model: a layer. Or a fitted `NeuralClassifier` or `NeuralRegressor`: its scaling goes into the graph, and y is
-            what `predict_proba` or `predict` gives.
+            what `predict_proba` or `predict` gives. x or y is float64 if it has a column such as timestamps.
         sequences: whether x holds sequences; by default, if a layer needs them.
 
     Raises:

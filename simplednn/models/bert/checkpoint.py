@@ -174,4 +174,4 @@ def load_tokenizer(
         length = checks.size("max_length", max_length, 3)
         settings["truncation"] = {"max_length": length, "direction": "Right", "strategy": "LongestFirst", "stride": 0}
     tokenizer = tokenizers.Tokenizer.from_str(json.dumps(settings))
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # Beside transformers, it is still 0.23.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # From tokenizers 1 on.

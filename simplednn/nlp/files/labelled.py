@@ -55,7 +55,9 @@ def _find_header(path: Path, lines: Lines, names: tuple[str, str], delimiters: s
         for delimiter in delimiters:
             if not 0 < line.count(delimiter) < _MOST_COLUMNS:
                 continue
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+            cells = _first_row([line], delimiter)
+            if any(_columns_called(name, cells) for name in names):  # Read on if a quoted cell holds a line end.
+                cells = _first_row(itertools.chain([line], (more for _, more in lines)), delimiter)
             found = [_columns_called(name, cells) for name in names]
             if all(found) and found[0] != found[1]:
                 for name, columns in zip(names, found, strict=True):
@@ -68,6 +70,11 @@ def _find_header(path: Path, lines: Lines, names: tuple[str, str], delimiters: s
     raise file_error(path, first[0], f"{cause}; pass their names as text= and label=, or numbers if it has no header")
 
 
+def _first_row(lines: Iterable[str], delimiter: str) -> list[str]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader)]
+
+
 def _columns_called(name: str, cells: list[str]) -> list[int]:
     exact = [i for i, cell in enumerate(cells) if cell == name]
     return exact or [i for i, cell in enumerate(cells) if cell.casefold().split() == name.casefold().split()]
@@ -75,25 +82,25 @@ def _columns_called(name: str, cells: list[str]) -> list[int]:
 
 def _quoted_rows(path: Path, lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row, with the number of its first line."""
-    numbers: list[int] = []  # Of the row that is being read.
+    row: list[tuple[int, str]] = []  # The lines of the one that is being read.
 
     def fed() -> Iterator[str]:
         for number, line in lines:
-            numbers.append(number)
+            row.append((number, line))
             if len(line) >= _MOST_COLUMNS and line.count(delimiter) >= _MOST_COLUMNS and '"' not in line:
                 raise file_error(path, number, f"the row has more than {_MOST_COLUMNS:,} columns")
             if line[-1:] in blanks and (trimmed := line.rstrip(blanks)).endswith('"'):
-                line = trimmed
+                line = line if sum(text.count('"') for _, text in row) % 2 else trimmed  # Is a cell still open?
             yield line + "\n"
 
     blanks = " \t".replace(delimiter, "")
     try:
         for cells in csv.reader(fed(), delimiter=delimiter, skipinitialspace=True, strict=True):
-            yield numbers[0], cells
-            numbers.clear()
+            yield row[0][0], cells
+            row.clear()
     except csv.Error as error:
         cause = f'a quoted cell does not end properly ({error}); a " inside one is written ""'
-        raise file_error(path, numbers[0], cause) from None
+        raise file_error(path, row[0][0], cause) from None
 
 
 def _tab_rows(path: Path, lines: list[tuple[int, str]]) -> Iterable[tuple[int, list[str]]]:
@@ -102,7 +109,8 @@ def _tab_rows(path: Path, lines: list[tuple[int, str]]) -> Iterable[tuple[int, l
     with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
     if all(map(_QUOTED.fullmatch, with_quotes)):
         return _quoted_rows(path, lines, "\t") if with_quotes else rows
-    if len({len(cells) for _, cells in rows}) > 1:  # Either cells hold line ends or tabs, or the file is broken.
+    filled = {line.rstrip(" \t").count("\t") for _, line in lines if line.strip(" \t")}
+    if len({len(cells) for _, cells in rows}) > 1 < len(filled):  # Cells hold line ends or tabs, or the file is broken.
         try:
             quoted = list(_quoted_rows(path, lines, "\t"))
         except ValueError:

@@ -6,15 +6,17 @@ import gzip
 import io
 import itertools
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...serialization.files import write_atomically
+from ...serialization.atomic import write_atomically
 
 type Path = str | os.PathLike[str]
 LONGEST_LINE = 2**24  # In characters.
 BLOCK = 2**18  # How much is read at a time.
+_LATER_MARK = re.compile("^\ufeff(?![\t ])", re.MULTILINE)  # Of a file that was joined on. Alone, it is a token.
 
 # Marks bytes that do not decode with a character that no text holds, so that their line can be found.
 codecs.register_error("simplednn.mark", lambda error: ("\udcff", error.end))
@@ -81,7 +83,8 @@ def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
 def _runs_of_lines(path: Path, encoding: str) -> Iterator[list[str]]:
     with opened(path) as file:
         for _, block in blocks(file, path, encoding):
-            yield block.decode().split("\n")[:-1]
+            text = block.decode()
+            yield (_LATER_MARK.sub("", text) if "\ufeff" in text else text).split("\n")[:-1]
 
 
 def write(path: Path, pieces: Iterable[bytes]) -> None:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Container, Iterable, Iterator
+from os.path import realpath
 
 import numpy as np
 
-from ...serialization.files import write_atomically
+from ...serialization.atomic import write_atomically
 from ...simplemath import checks
 from ..word_vectors import WordVectors
 from . import store, word2vec
@@ -69,14 +70,23 @@ def store_vectors(
     Args:
         source: a file that `load_vectors` reads with the other arguments, `WordVectors`, or a list of them. The first
             that has a word gives its vector, so `source=[path, more]` adds the missing words to a store.
+            `limit` and `vocabulary` then choose among those alone.
     """
     sources = source if isinstance(source, list | tuple) else [source]
     if not sources:
         raise ValueError("expected at least one source")
     if has_suffix(path, ".gz"):
         raise ValueError(f"a store cannot be compressed, so its name cannot end in .gz: {os.fspath(path)}")
-    runs = (run for each in sources for run in _read(each, limit, binary, encoding))
-    write_atomically(path, store.pieces(_new_words(runs, _as_set(vocabulary), {})))
+    wanted, rows = _as_set(vocabulary), dict[str, int]()
+
+    def runs() -> Iterator[Run]:
+        for each in sources:
+            whole = len(sources) > 1 and not isinstance(each, WordVectors) and realpath(each) == realpath(path)
+            yield from _new_words(
+                _read(each, None if whole else limit, binary, encoding), None if whole else wanted, rows
+            )
+
+    write_atomically(path, store.pieces(_of_one_size(runs())))
     return store.mapped(path)
 
 
@@ -113,12 +123,17 @@ def _runs(vectors: WordVectors, limit: float) -> Iterator[Run]:
             yield vectors.words[run], vectors.vectors[run]
 
 
-def _new_words(runs: Iterable[Run], wanted: Container[str] | None, rows: dict[str, int]) -> Iterator[Run]:
-    """The runs without unwanted and repeated words. `rows` gets the number of each word that is kept."""
+def _of_one_size(runs: Iterable[Run]) -> Iterator[Run]:
     size = 0
     for words, vectors in runs:
         if vectors.shape[1] != (size := size or vectors.shape[1]):
             raise ValueError(f"expected sources with vectors of one size, got {size} and {vectors.shape[1]}")
+        yield words, vectors
+
+
+def _new_words(runs: Iterable[Run], wanted: Container[str] | None, rows: dict[str, int]) -> Iterator[Run]:
+    """The runs without unwanted and repeated words. `rows` gets the number of each word that is kept."""
+    for words, vectors in runs:
         kept = []
         for i, word in enumerate(words):
             if word not in rows and (wanted is None or word in wanted):

@@ -1,0 +1,55 @@
+"""Checking the collections of texts, sentences and labels that users give, and cutting them into parts."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+_ITEMS_AT_ONCE = 4096
+
+
+def as_list(items: Any, what: str) -> list[Any]:
+    """The items of an array or a tensor become plain values."""
+    return items.tolist() if getattr(items, "ndim", 0) == 1 else list(_ordered(items, what))
+
+
+def runs(items: Any, what: str) -> Iterator[tuple[int, list[Any]]]:
+    """A few thousand items at a time, with the number of the first, so that a stream is never held whole."""
+    for number, run in enumerate(itertools.batched(_ordered(items, what), _ITEMS_AT_ONCE, strict=False)):
+        yield number * _ITEMS_AT_ONCE, list(run)
+
+
+def _ordered(items: Any, what: str) -> Iterable[Any]:
+    """Any ordered collection. A string is refused, since its items would be its characters."""
+    if isinstance(items, str | bytes):
+        raise ValueError(f"expected a list of {what}, got the string {items!r:.60}; for one, put it in a list")
+    if not isinstance(items, Iterable) or isinstance(items, Mapping | set | frozenset) or hasattr(items, "columns"):
+        raise ValueError(f"expected a list of {what}, got {type(items).__name__}")
+    return items
+
+
+def require_labels(labels: Sequence[Any], what: str) -> None:
+    try:
+        distinct = dict.fromkeys(labels)
+    except TypeError as error:
+        raise ValueError(f"expected each {what} to be one value, such as a string or a number ({error})") from None
+    for label in distinct:
+        if label is None or str(label == label) != "True":  # Neither NaN nor pandas' NA is equal to itself.
+            raise ValueError(f"a {what} is missing: got {label!r}")
+
+
+def require_same_kind(where: str, training: list[Any], others: list[Any]) -> None:
+    """A label that training never saw counts as a mistake, but "1" beside 1 is no new label."""
+    known, held = (set(itertools.chain(*y) if y and type(y[0]) is list else y) for y in (training, others))
+    spelled = {str(label): label for label in known - held}
+    for label in held - known:
+        if str(label) in spelled:
+            raise ValueError(f"{where}got the label {label!r}, but training has {spelled[str(label)]!r}")
+
+
+def parts(items: list[Any], size: int) -> Iterator[list[Any]]:
+    """Consecutive runs of the items, whose lengths add up to about `size`."""
+    ends = np.cumsum([len(item) + 1 for item in items], dtype=np.int64)
+    cuts = [*np.flatnonzero(np.diff(ends // size, prepend=-1)).tolist(), len(items)]
+    return (items[start:stop] for start, stop in itertools.pairwise(cuts))
