@@ -108,3 +108,10 @@ def test_a_worker_that_joins_later_gets_the_model(client):
         client.wait_for_workers(3, timeout=120)
         task = client.submit(shared.predict, [[1, 2]], workers=list(client.nthreads().keys() - before))
         assert task.result(timeout=120).tolist() == model([[1, 2]]).tolist()
+
+
+def test_a_layer_takes_the_lazy_partitions_of_a_bag(client):
+    model, rows = Dense(2, 2), pytest.importorskip("dask.bag").from_sequence([(1, 2), (3, 4)], npartitions=2).map(list)
+    with share(client, model) as shared:
+        found = rows.map_partitions(shared.predict).map(list).compute(scheduler=client)
+    assert found == model([[1, 2], [3, 4]]).tolist()

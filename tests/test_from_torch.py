@@ -157,3 +157,18 @@ def test_what_cannot_be_carried_over_is_refused_by_name(module, message):
 def test_a_state_dict_is_no_module():
     with pytest.raises(TypeError, match="torch.nn.Module, got OrderedDict"):
         from_torch(nn.Linear(2, 2).state_dict())
+
+
+@pytest.mark.parametrize("last", [nn.Softmax(dim=1), nn.BatchNorm1d(3)])
+def test_what_pytorch_would_apply_along_a_sequence_takes_rows_only(last):
+    model = from_torch(nn.Sequential(nn.Linear(4, 3), last))
+    assert model(np.ones((2, 4))).shape == (2, 3)
+    with pytest.raises(ValueError, match="expected rows, got sequences"):
+        model(np.ones((2, 3, 4)))
+
+
+def test_weights_that_are_tied_within_a_module_are_refused():
+    module = nn.GRU(2, 2, bidirectional=True)
+    module.weight_ih_l0_reverse = module.weight_ih_l0
+    with pytest.raises(ValueError, match="weight_ih_l0_reverse is tied"):
+        from_torch(module)

@@ -184,3 +184,10 @@ def test_what_cannot_be_exported_is_refused_by_name(build, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         to_onnx(build(), tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_timestamps_go_in_and_come_out_in_float64(rng):
+    regressor = pytest.importorskip("simplednn.sklearn").NeuralRegressor(max_iter=20)
+    x = rng.normal(size=(50, 2)) * 60 + [1.7e9, 0]
+    session = onnxruntime.InferenceSession(to_onnx(regressor.fit(x, x.sum(axis=1))).SerializeToString())
+    np.testing.assert_allclose(session.run(None, {"x": x})[0][:, 0], regressor.predict(x), rtol=0, atol=1e-3)

@@ -172,7 +172,8 @@ def test_partial_fit_from_single_rows_and_chunks_of_one_class():
     for label in [0, 1, 2] * 40:
         classifier.partial_fit(x[y == label], y[y == label])
     assert classifier.score(x, y) > 0.95
-    np.testing.assert_allclose(classifier.scaler_.scale, x.std(axis=0), rtol=1e-3)
+    seen = np.concatenate([x[:1], *[x] * 5, x[y < 2]])  # Up to the chunk with the 1,000th row.
+    np.testing.assert_allclose(classifier.scaler_.scale, seen.std(axis=0))
 
 
 def test_several_labels(data):
@@ -296,7 +297,7 @@ def test_a_new_process_loads_a_file(data, tmp_path):
         ({"batch_size": "all"}, "batch_size"),
         ({"alpha": -1}, "alpha"),
         ({"class_weight": "even"}, "class_weight"),
-        ({"early_stopping": True, "validation_fraction": 0.001}, "none to validate on"),
+        ({"early_stopping": True, "validation_fraction": 0.001}, "leaves some of 60 samples"),
         ({"model": Dense(4, 5)}, "3 outputs, but it has 5"),
         ({"model": Dense(4, 3, "softmax")}, "ends in softmax"),
         ({"solver": SGD(1e30)}, "lower learning rate"),
@@ -321,3 +322,35 @@ def test_a_bad_chunk_changes_nothing(data):
         with pytest.raises(ValueError, match=message):
             classifier.partial_fit(*chunk)
     assert classifier.predict_proba(x).tolist() == expected
+
+
+def test_partial_fit_on_shifted_rows_keeps_what_fit_has_learnt(rng):
+    x, rule = rng.normal(size=(400, 3)), [1, 2, 3]
+    regressor = NeuralRegressor(random_state=0).fit(x, x @ rule).partial_fit(x + 3, (x + 3) @ rule)
+    assert regressor.score(x, x @ rule) > 0.98
+
+
+def test_a_warm_start_that_diverges_keeps_the_last_fit(data):
+    regressor = NeuralRegressor(solver="sgd", warm_start=True, max_iter=20).fit(*data)
+    expected = regressor.predict(data[0]).tolist()
+    with pytest.raises(ValueError, match="lower learning rate"):
+        regressor.set_params(learning_rate_init=50).fit(*data)
+    assert regressor.predict(data[0]).tolist() == expected and len(regressor.loss_curve_) == 20
+
+
+def test_class_weight_may_name_a_class_that_a_fold_lacks(data):
+    fitted = [
+        NeuralClassifier(class_weight={0: 1, 1: 2, 2: 3} | more, max_iter=2, random_state=0) for more in ({}, {7: 9})
+    ]
+    assert_same(*[weights(classifier.fit(*data).model_) for classifier in fitted], 0)
+
+
+def test_settings_of_any_usual_type_are_saved(data, tmp_path):
+    classifier = NeuralClassifier(range(8, 4, -2), dtype=float, max_iter=1).fit(*data)
+    simplednn.save(classifier, tmp_path / "model")
+    assert_same(weights(simplednn.load(tmp_path / "model").fit(*data).model_).shape, weights(classifier.model_).shape)
+
+
+def test_large_nullable_labels_stay_apart(data):
+    y = pytest.importorskip("pandas").Series(data[1] + 10**18, dtype="Int64")
+    assert (NeuralClassifier(max_iter=1).fit(data[0], y).classes_ - 10**18).tolist() == [0, 1, 2]

@@ -28,11 +28,12 @@ class Shared:
             return get_worker().plugins[self.name].model
         except KeyError, ValueError:
             raise RuntimeError(
-                "a shared model exists only in tasks that run before its `with share(...)` ends"
+                "a shared model exists only in tasks that run before its `with share(...)` ends; "
+                "give `map_blocks` a dtype or `map_partitions` a meta, or Dask tries the function outside a task"
             ) from None
 
     def predict(self, x: Any) -> Any:
-        return self.model.predict(x)
+        return self.model.predict(list(x) if isinstance(x, Iterator) else x)  # A bag's partitions are lazy.
 
 
 class _Holder(WorkerPlugin):

@@ -60,7 +60,11 @@ def from_torch(module: Any) -> Layer:
             layers[-1].activation = made[leaf][0].activation  # type: ignore[attr-defined]
         else:
             layers += made[leaf]
-    return layers[0] if len(layers) == 1 and type(module) is not torch.nn.Sequential else Sequential(*layers)
+    if len(layers) == 1 and type(module) is not torch.nn.Sequential:
+        return layers[0]
+    model = Sequential(*layers)
+    model.rows_only = any(map(_assumes_rows, uses))
+    return model
 
 
 def _leaves(nn: Any, module: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -86,9 +90,9 @@ def _require_plain(nn: Any, module: Any, owners: dict[Any, Any]) -> None:
         raise ValueError("its forward is code of its own: convert its parts, and join them with simplednn's layers")
     if kind not in _LAYERS | _ACTIVATIONS:
         raise ValueError(f"the modules that can be converted are Sequential, {', '.join(_LAYERS | _ACTIVATIONS)}")
-    for name, parameter in module.named_parameters():
-        if owners.setdefault(parameter, module) is not module:
-            raise ValueError(f"its {name} is tied to another module's: give it a copy of its own")
+    for name, parameter in module.named_parameters(remove_duplicate=False):
+        if owners.setdefault(parameter, (module, name)) != (module, name):
+            raise ValueError(f"its {name} is tied to another parameter: give it a copy of its own")
         if str(parameter.dtype) not in ("torch.float32", "torch.float64") or parameter.is_meta:
             raise ValueError(f"its {name} is {parameter.dtype} on {parameter.device}: expected float32 or float64 data")
 
@@ -98,10 +102,12 @@ def _require_last_axis(module: Any, kinds: set[str]) -> None:
     sequences = bool(kinds & {"RNN", "LSTM", "GRU"})
     if type(module).__name__ == "BatchNorm1d" and sequences:
         raise ValueError("beside a recurrent layer it would normalise each time step, not each feature")
-    if type(module).__name__ in ("Softmax", "LogSoftmax"):
-        rows = not sequences and "Embedding" not in kinds
-        if module.dim not in ((-1, 1, None) if rows else (-1, 2) if sequences else (-1,)):
-            raise ValueError(f"dim={module.dim} may not be the axis of the features: use dim=-1")
+    if getattr(module, "dim", -1) not in ((-1, 2) if sequences else (-1,) if "Embedding" in kinds else (-1, 1, None)):
+        raise ValueError(f"dim={module.dim} may not be the axis of the features: use dim=-1")
+
+
+def _assumes_rows(module: Any) -> bool:
+    return type(module).__name__ == "BatchNorm1d" or getattr(module, "dim", -1) in (1, None)
 
 
 def _convert(module: Any) -> list[Layer]:

@@ -19,12 +19,14 @@ from ..saveable import Saveable
 from ..simplemath import SparseNDArray, batches, checks, random
 from ..simplemath.ragged import take_rows
 from ..training import Trainer
+from ..training.holding_out import hold_out
 from . import inputs
 from .scaling import ColumnScaler
 from .solvers import SOLVERS
 
 _AUTO_BATCH_SIZE = 200
 _ROWS_AT_ONCE = 8192
+_ROWS_THAT_SETTLE_SCALING = 1000
 _LOST_FUNCTION = "a function, which files do not keep"
 
 
@@ -56,6 +58,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
 
     scaler_: ColumnScaler | None
     solver_: str | Optimizer
+    rows_to_observe_ = 0  # So many more may still change the scaling, which would undo what a network has learnt.
 
     def __init__(
         self,
@@ -118,7 +121,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
         batch_size, epochs = self._check_settings(partial)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        with self._all_or_nothing(first):
+        with self._all_or_nothing(first) as before:
             y = self._read_targets(y, classes, first, partial)
             x = self._start(X) if first else self._read(X)
             if batches.count(x) != len(y):
@@ -130,11 +133,16 @@ class NeuralEstimator(BaseEstimator, Saveable):
                 if not weights.any():
                     raise ValueError("the sample weights, or the class weights of all samples, are all zero")
                 x, y, given, weights = take_rows((x, y, given, weights), np.flatnonzero(weights))
-            if self.scaler_ and (first or partial):
+            observes = first or (partial and self.rows_to_observe_ > 0)
+            left = _ROWS_THAT_SETTLE_SCALING if first else self.rows_to_observe_
+            self.rows_to_observe_ = max(left - len(y), 0) if partial else 0
+            if self.scaler_ and observes:
                 self.scaler_ = copy.copy(self.scaler_)
                 self.scaler_.observe(x, given)
-            data = self._scale(x), self._scale_targets(y, given, first, first or partial), weights
+            data = self._scale(x), self._scale_targets(y, given, first, observes), weights
             if not first:
+                if epochs > 1 or len(y) > batch_size:  # A single step is all or nothing by itself.
+                    before["trainer_"] = copy.deepcopy(self.trainer_)
                 self._follow_solver()
             self._train(data, batch_size, epochs)
         return self
@@ -150,14 +158,14 @@ class NeuralEstimator(BaseEstimator, Saveable):
         return batch_size, 1 if partial else checks.size("max_iter", self.max_iter)
 
     @contextlib.contextmanager
-    def _all_or_nothing(self, first: bool) -> Iterator[None]:
-        """An error leaves the last fit in place. Ctrl-C during training keeps what has been learnt so far."""
+    def _all_or_nothing(self, first: bool) -> Iterator[dict[str, Any]]:
+        """An error brings back the attributes that this yields. Ctrl-C in training keeps what has been learnt."""
         before = vars(self).copy()
         try:
             for name in before:
                 if first and name.endswith("_") and not name.startswith("_"):
                     delattr(self, name)
-            yield
+            yield before
         except BaseException as error:
             if isinstance(error, Exception) or not (hasattr(self, "trainer_") and self.trainer_.steps):
                 self.__dict__ = before
@@ -222,7 +230,9 @@ class NeuralEstimator(BaseEstimator, Saveable):
     def _train(self, data: tuple[Any, Any, Any], batch_size: int, epochs: int) -> None:
         options: dict[str, Any] = {}
         if self.early_stopping:
-            kept, held = inputs.hold_out(self._strata(data[1]), self.validation_fraction, self.trainer_.seed)
+            share = checks.fraction("validation_fraction", self.validation_fraction)
+            rng = np.random.default_rng(self.trainer_.seed)
+            kept, held = hold_out(self._strata(data[1]), share, rng, "validation_fraction")
             data, options = take_rows(data, kept), {"validation": take_rows(data, held), "minimize": "loss"}
         best, waited, self.n_iter_ = np.inf, 0, 0
 
@@ -302,6 +312,8 @@ class NeuralEstimator(BaseEstimator, Saveable):
         for name, value in state.items():
             if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
                 state[name] = StringArray(value)
+            elif isinstance(value, range):
+                state[name] = tuple(value)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_array, column_or_1d
 from ..activations import Activation, Sigmoid, Softmax
 from ..layers import Layer
 from ..losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
+from ..losses.class_weights import class_weights
 from ..optimizers import Optimizer
-from ..simplemath import checks, compiled
+from ..simplemath import compiled
 from .base import NeuralEstimator
 
 
@@ -76,6 +77,7 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             return np.log(self.predict_proba(X))
 
     def _read_targets(self, y: Any, classes: Any, first: bool, partial: bool) -> np.ndarray:
+        y = np.asarray(y) if getattr(y, "ndim", 0) == 1 else y  # check_array makes floats of pandas' nullable integers.
         y = check_array(y, accept_sparse=True, ensure_2d=False, dtype=None, input_name="y", estimator=self)
         y = y if isinstance(y, np.ndarray) else y.toarray()
         check_classification_targets(y)
@@ -100,30 +102,19 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes={classes!r} is not the same as on the first call: {self.classes_.tolist()}")
         labels, which = np.unique(y, return_inverse=True)
-        return self._numbers(labels.tolist(), "y")[which]
-
-    def _numbers(self, labels: Sequence[Any], source: str) -> np.ndarray:
         known = {label: number for number, label in enumerate(self.classes_.tolist())}
-        if unknown := [label for label in labels if label not in known]:
-            raise ValueError(f"{source} has {unknown!r:.200}, but the classes are {list(known)!r:.200}")
-        return np.array([known[label] for label in labels], np.int64)
+        if unknown := [label for label in labels.tolist() if label not in known]:
+            raise ValueError(f"y has {unknown!r:.200}, but the classes are {list(known)!r:.200}")
+        return np.array([known[label] for label in labels.tolist()], np.int64)[which]
 
     def _weigh(self, y: np.ndarray, weights: np.ndarray | None, partial: bool) -> np.ndarray | None:
         if self.class_weight is None:
             return weights
         if self.multilabel_:
             raise ValueError("class_weight needs one label for each example; for several, use sample_weight")
-        if isinstance(self.class_weight, Mapping):
-            table = np.ones(self.n_outputs_)
-            values = [checks.non_negative("class_weight", value) for value in self.class_weight.values()]
-            table[self._numbers(list(self.class_weight), "class_weight")] = values
-        elif self.class_weight != "balanced":
-            raise ValueError(f'class_weight must be "balanced" or a dict, got {self.class_weight!r}')
-        elif partial:
+        if partial and isinstance(self.class_weight, str):
             raise ValueError('partial_fit sees only a part of the data, so class_weight must be a dict, not "balanced"')
-        else:
-            totals = np.bincount(y, weights)
-            table = totals.sum() / np.where(totals > 0, totals * np.count_nonzero(totals), 1)
+        table = class_weights(self.class_weight, self.classes_.tolist(), y, weights)
         return table[y] if weights is None else table[y] * weights
 
     def _strata(self, y: np.ndarray) -> np.ndarray:

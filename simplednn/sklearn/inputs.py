@@ -57,14 +57,3 @@ def read_weights(sample_weight: Any, y: np.ndarray) -> np.ndarray | None:
     if weights.shape not in ((), (len(y),)):
         raise ValueError(f"expected sample_weight of shape {(len(y),)}, got {weights.shape}")
     return losses.read_weights(np.broadcast_to(weights, len(y)), y)
-
-
-def hold_out(strata: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The examples to train on and to validate on. Each stratum gives its share, but never its last example."""
-    order = np.random.default_rng(seed).permutation(len(strata))
-    order = order[strata[order].argsort(kind="stable")]
-    held = np.diff(np.round(np.arange(len(order) + 1) * checks.fraction("validation_fraction", share))) > 0
-    held &= np.append(np.diff(strata[order]) == 0, False)
-    if not held.any():
-        raise ValueError(f"validation_fraction={share} of {len(order)} samples leaves none to validate on")
-    return np.sort(order[~held]), np.sort(order[held])

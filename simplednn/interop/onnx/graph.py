@@ -40,7 +40,10 @@ class Graph:
             self._parameters[value] = self._parameters.get(value) or self._constant(value.value)
             return self._parameters[value]
         array = np.asarray(value)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        return self.exact(array.astype(np.float32 if array.dtype.kind == "f" else np.int64))
+
+    def exact(self, array: np.ndarray) -> str:
+        """A constant in the array's own precision."""
         self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
         return self.constants[-1].name
 

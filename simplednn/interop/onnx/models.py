@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
@@ -9,6 +10,8 @@ from ... import __version__
 from ...layers import Layer
 from . import layers
 from .graph import OPSET, Graph, Value
+
+_MOST_ROUNDING = 1e-4  # As a share of a column's spread.
 
 
 def export(model: Any, sequences: bool | None) -> Any:
@@ -29,9 +32,10 @@ def export(model: Any, sequences: bool | None) -> Any:
     g.nodes.append(helper.make_node("Identity", [g.only(g.real, y) if y.sequences else y.name], ["y"]))
 
     shape = _axes(x) + [width or "features"] * (not ids)
-    inputs = [helper.make_tensor_value_info("x", TensorProto.INT64 if ids else TensorProto.FLOAT, shape)]
+    x_type, y_type = (_float_type(getattr(model, name, None)) for name in ("scaler_", "target_scaler_"))
+    inputs = [helper.make_tensor_value_info("x", TensorProto.INT64 if ids else x_type, shape)]
     inputs += [helper.make_tensor_value_info("lengths", TensorProto.INT64, ["batch"])] * sequences
-    output = helper.make_tensor_value_info("y", TensorProto.FLOAT, [*_axes(y), y.width])
+    output = helper.make_tensor_value_info("y", y_type, [*_axes(y), y.width])
     graph = helper.make_graph(g.nodes, type(model).__name__, inputs, [output], g.constants)
     proto = helper.make_model_gen_version(  # The oldest file version that will do, so that older runtimes read it.
         graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="simplednn", producer_version=__version__
@@ -55,11 +59,24 @@ def _input_width(parts: list[Any]) -> int | None:
     return None
 
 
+def _float_type(scaler: Any) -> int:
+    """float64 only where float32 would blur a column that lies far from 0, such as timestamps."""
+    blurred = scaler and (np.abs(scaler.mean) * np.finfo(np.float32).eps > _MOST_ROUNDING * scaler.scale).any()
+    return TensorProto.DOUBLE if blurred else TensorProto.FLOAT
+
+
+def _statistics(g: Graph, scaler: Any) -> list[str]:
+    dtype = helper.tensor_dtype_to_np_dtype(_float_type(scaler))
+    return [g.exact(values.astype(dtype)) for values in (scaler.mean, scaler.scale)]
+
+
 def _estimator(g: Graph, estimator: Any, x: Value) -> Value:
     if scaler := estimator.scaler_:
-        x = x.named(g.op("Div", g.op("Sub", x.name, scaler.mean), scaler.scale))
+        mean, scale = _statistics(g, scaler)
+        x = x.named(g.op("Cast", g.op("Div", g.op("Sub", x.name, mean), scale), to=TensorProto.FLOAT))
     y = layers.add(g, estimator.model_, x)
     if hasattr(estimator, "classes_"):
         return y.named(g.op("Sigmoid" if estimator.multilabel_ else "Softmax", y.name))
-    scaler = estimator.target_scaler_
-    return y.named(g.op("Add", g.op("Mul", y.name, scaler.scale), scaler.mean))
+    mean, scale = _statistics(g, estimator.target_scaler_)
+    wide = g.op("Cast", y.name, to=_float_type(estimator.target_scaler_))
+    return y.named(g.op("Add", g.op("Mul", wide, scale), mean))
