@@ -1,5 +1,6 @@
 """A trainable array and its gradient."""
 
+import copy
 import math
 import operator
 from collections.abc import Callable, Iterable
@@ -151,7 +152,9 @@ class Parameter(Saveable):
 
     def __deepcopy__(self, memory: Any) -> Parameter:
         result = object.__new__(type(self))
-        result.__setstate__(self._everything())
+        state = self._everything()
+        value = state.pop("value")  # `__setstate__` copies it.
+        result.__setstate__(copy.deepcopy(state, memory) | {"value": value})
         return result
 
     def __repr__(self) -> str:

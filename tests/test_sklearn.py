@@ -354,3 +354,11 @@ def test_settings_of_any_usual_type_are_saved(data, tmp_path):
 def test_large_nullable_labels_stay_apart(data):
     y = pytest.importorskip("pandas").Series(data[1] + 10**18, dtype="Int64")
     assert (NeuralClassifier(max_iter=1).fit(data[0], y).classes_ - 10**18).tolist() == [0, 1, 2]
+
+
+def test_partial_fit_scales_a_column_that_starts_to_vary_late(rng):
+    x, regressor = rng.normal(size=(8000, 2)) * [1, 1e5], NeuralRegressor(random_state=0)
+    x[:2000, 1] = 0
+    for chunk in np.split(x, 40) * 5:
+        regressor.partial_fit(chunk, chunk[:, 0])
+    assert regressor.score(x, x[:, 0]) > 0.98

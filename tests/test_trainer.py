@@ -227,3 +227,22 @@ def test_the_checkpoint_on_which_patience_ran_out_trains_no_further(tmp_path):
     trainer.fit(X, Y, callbacks=lambda trainer, _: save(trainer, tmp_path / "trainer"), **options)
     (resumed := load(tmp_path / "trainer")).fit(X, Y, **options)
     assert resumed.epochs == trainer.epochs < 30 and np.array_equal(weights(resumed.model), weights(trainer.model))
+
+
+def test_a_metric_gets_the_weights_of_sequences_in_the_form_in_which_they_were_given():
+    def noted(targets, predictions, sample_weight=None):
+        seen.append([np.asarray(part).tolist() for part in (*targets, *sample_weight)])
+        return 0
+
+    seen, trainer = [], tagger()
+    trainer.evaluate(IDS[:3], TAGS[:3], [2, 0, 1], metrics=noted)
+    by_item = trainer.evaluate(IDS[:2], TAGS[:2], [[2, 0, 1], [3]], metrics=[noted, "accuracy"])
+    assert seen == [[[0, 1, 2], [2, 0], 2, 1], [[0, 2], [1], [2, 1], [3]]]
+    right = np.concatenate(trainer.model(IDS[:2])).argmax(axis=1) == [0, 1, 2, 1]
+    assert by_item["accuracy"] == pytest.approx(right @ [2, 0, 1, 3] / 6)
+
+
+def test_a_further_fit_with_less_patience_trains_an_epoch():
+    trainer, held = classifier(), (X, (Y + 1) % 3)
+    trainer.fit(X, Y, epochs=6, validation=held, patience=9)
+    assert len(trainer.fit(X, Y, epochs=5, validation=held, patience=2)["loss"]) == 1

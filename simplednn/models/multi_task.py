@@ -7,7 +7,6 @@ import numpy as np
 from ..layers import Layer, Parallel, Sequential
 from ..layers.base import derived
 from ..losses import MultiTaskLoss
-from ..losses.base import weight_per_row
 from ..simplemath import batches
 from ..simplemath.ragged import take_rows
 from ..training.metrics import Metric, by_name, measure
@@ -51,8 +50,8 @@ def task_metric(loss: MultiTaskLoss, task: int, metric: str | Metric = "accuracy
         depth = int(isinstance(predictions[task], list))
         gold = batches.nest([targets[task][i][0] for i in present], depth)
         predicted = take_rows(batches.nest(predictions[task], depth), present)
-        weights = None if sample_weight is None else weight_per_row(np.asarray(sample_weight)[present], gold)
-        return measure(function, (gold, predicted), task_loss.counted(gold), weights)
+        weights = None if sample_weight is None else sample_weight[present]
+        return measure(function, task_loss, gold, predicted, weights)
 
     measured.__name__ = f"{name}_{task}"
     return measured

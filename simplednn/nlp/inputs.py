@@ -11,7 +11,9 @@ _ITEMS_AT_ONCE = 4096
 
 def as_list(items: Any, what: str) -> list[Any]:
     """The items of an array or a tensor become plain values."""
-    return items.tolist() if getattr(items, "ndim", 0) == 1 else list(_ordered(items, what))
+    return (
+        items.tolist() if hasattr(items, "tolist") and getattr(items, "ndim", 0) == 1 else list(_ordered(items, what))
+    )
 
 
 def runs(items: Any, what: str) -> Iterator[tuple[int, list[Any]]]:

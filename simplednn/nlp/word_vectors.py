@@ -146,6 +146,10 @@ class WordVectors(Saveable):
         share = vocabulary.counts[ids].sum() / max(vocabulary.counts.sum(), 1)
         return layer, Coverage(len(ids), [words[i] for i in np.flatnonzero(rows < 0)], float(share))
 
+    def __deepcopy__(self, memory: Any) -> Self:
+        """They cannot be changed, and may be larger than memory."""
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
         utf8, lengths = strings.pack(self.words)
         return {"utf8": utf8, "lengths": lengths, "vectors": np.asarray(self._table)}

@@ -76,7 +76,7 @@ def _best_paths(layer: Layer, y: Batch) -> Any:
     """The tags that a final CRF picks, which need not have the highest scores. None for any other output."""
     if isinstance(layer, Sequential):
         return _best_paths(layer.layers[-1], y)
-    if isinstance(layer, Parallel):
+    if isinstance(layer, Parallel) and type(y) is tuple:
         return tuple(map(_best_paths, layer.layers, y, strict=True))
     return layer.decode(y) if isinstance(layer, CRF) else None
 

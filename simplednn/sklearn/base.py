@@ -26,7 +26,6 @@ from .solvers import SOLVERS
 
 _AUTO_BATCH_SIZE = 200
 _ROWS_AT_ONCE = 8192
-_ROWS_THAT_SETTLE_SCALING = 1000
 _LOST_FUNCTION = "a function, which files do not keep"
 
 
@@ -58,7 +57,6 @@ class NeuralEstimator(BaseEstimator, Saveable):
 
     scaler_: ColumnScaler | None
     solver_: str | Optimizer
-    rows_to_observe_ = 0  # So many more may still change the scaling, which would undo what a network has learnt.
 
     def __init__(
         self,
@@ -103,7 +101,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
     def _weigh(self, y: np.ndarray, weights: np.ndarray | None, partial: bool) -> np.ndarray | None:
         return weights
 
-    def _scale_targets(self, y: np.ndarray, weights: np.ndarray | None, first: bool, learn: bool) -> np.ndarray:
+    def _scale_targets(self, y: np.ndarray, weights: np.ndarray | None, first: bool, partial: bool) -> np.ndarray:
         return y
 
     def _strata(self, y: np.ndarray) -> np.ndarray:
@@ -133,13 +131,10 @@ class NeuralEstimator(BaseEstimator, Saveable):
                 if not weights.any():
                     raise ValueError("the sample weights, or the class weights of all samples, are all zero")
                 x, y, given, weights = take_rows((x, y, given, weights), np.flatnonzero(weights))
-            observes = first or (partial and self.rows_to_observe_ > 0)
-            left = _ROWS_THAT_SETTLE_SCALING if first else self.rows_to_observe_
-            self.rows_to_observe_ = max(left - len(y), 0) if partial else 0
-            if self.scaler_ and observes:
+            if self.scaler_ and (first or partial):
                 self.scaler_ = copy.copy(self.scaler_)
-                self.scaler_.observe(x, given)
-            data = self._scale(x), self._scale_targets(y, given, first, observes), weights
+                self.scaler_.observe(x, given, partial)
+            data = self._scale(x), self._scale_targets(y, given, first, partial), weights
             if not first:
                 if epochs > 1 or len(y) > batch_size:  # A single step is all or nothing by itself.
                     before["trainer_"] = copy.deepcopy(self.trainer_)

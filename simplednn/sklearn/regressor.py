@@ -37,10 +37,10 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):
             raise ValueError(f"y has {y.shape[1]} columns, but it had {self.n_outputs_} in the first fit")
         return y
 
-    def _scale_targets(self, y: np.ndarray, weights: np.ndarray | None, first: bool, learn: bool) -> np.ndarray:
+    def _scale_targets(self, y: np.ndarray, weights: np.ndarray | None, first: bool, partial: bool) -> np.ndarray:
         self.target_scaler_: ColumnScaler = ColumnScaler(y.shape[1]) if first else copy.copy(self.target_scaler_)
-        if learn and (self.standardize if first else self.target_scaler_.weight):
-            self.target_scaler_.observe(y, weights)
+        if self.standardize if first else partial and self.target_scaler_.weight:
+            self.target_scaler_.observe(y, weights, partial)
         return self.target_scaler_.transform(y)
 
     def _loss(self) -> Loss:

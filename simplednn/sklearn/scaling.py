@@ -9,6 +9,7 @@ from ..simplemath import SparseNDArray, compiled
 from ..simplemath.kernels.columns import moments
 
 _BLOCK = 1 << 18  # Numbers at a time, so that any copies stay small.
+_ROWS_THAT_SETTLE = 1000
 _ROUNDING = 16 * np.finfo(np.float64).eps
 
 
@@ -17,28 +18,43 @@ class ColumnScaler(Saveable):
 
     Dense columns get mean 0 and variance 1, except that a constant column, or one of zeros and ones, keeps scale 1: a
     rare indicator would otherwise become huge. Sparse columns must keep their zeros, so they are only shrunk to ±1.
+
+    Changing a column's scaling undoes what a network has learnt from it. So that settles, once the column has varied:
+    with a whole fit, or after a thousand rows.
     """
+
+    room: Any = 0  # For each column, how many more rows it takes in.
 
     def __init__(self, width: int, sparse: bool = False) -> None:
         self.sparse, self.shrinks, self.weight = sparse, False, 0.0
         self.mean, self.variance, self.scale = np.zeros(width), np.zeros(width), np.ones(width)
-        self.indicator = np.ones(width, bool)
+        self.indicator, self.room = np.ones(width, bool), np.full(width, _ROWS_THAT_SETTLE)
 
-    def observe(self, x: Any, weights: np.ndarray | None) -> None:
+    def observe(self, x: Any, weights: np.ndarray | None, partial: bool) -> None:
         """Add these rows to the statistics. Arrays are replaced, never written to, so a shallow copy is a snapshot."""
+        if np.any(self.room):
+            before, varied = vars(self).copy(), self._take_in(x, weights) | (self.room < _ROWS_THAT_SETTLE)
+            for name in "mean", "variance", "scale", "indicator":
+                setattr(self, name, np.where(self.room, getattr(self, name), before[name]))
+            self.room = np.maximum(self.room - varied * (len(x) if partial else _ROWS_THAT_SETTLE), 0)
+
+    def _take_in(self, x: Any, weights: np.ndarray | None) -> np.ndarray:
+        """Returns which columns vary."""
         if self.sparse:
             x = x if isinstance(x, SparseNDArray) else SparseNDArray.from_dense(x, np.float64)
             self.scale = self.scale.copy()
             np.maximum.at(self.scale, x.columns, np.abs(x.data, dtype=np.float64))
             self.shrinks = bool(self.scale.max() > 1)
-            return
+            return np.bincount(x.columns, minlength=x.shape[1]) > 0
         x = x.to_dense() if isinstance(x, SparseNDArray) else x
         weights = np.ones(len(x)) if weights is None else weights
         rows = max(64, _BLOCK // x.shape[1])
         for start in range(0, len(x), rows):
             self._add(x[start : start + rows], weights[start : start + rows])
         spread = np.sqrt(self.variance)
-        self.scale = np.where(self.indicator | (spread <= _ROUNDING * np.abs(self.mean)), 1, spread)
+        varies = spread > _ROUNDING * np.abs(self.mean)
+        self.scale = np.where(varies & ~self.indicator, spread, 1)
+        return varies
 
     def _add(self, x: np.ndarray, weights: np.ndarray) -> None:
         added = float(weights.sum())

@@ -166,6 +166,9 @@ def _fingerprint(value: Any, so_far: int = 0) -> int:
         return so_far
     rows = rows_of(value)
     if is_sparse(rows):
-        return _fingerprint(batches.nest(rows, 0).columns, so_far)
+        rows = batches.nest(rows, 0)
+        return _fingerprint((rows.offsets, rows.columns, rows.data), so_far)
     array = np.asarray(rows if hasattr(rows, "__array__") or np.isscalar(rows) else ())
-    return _fingerprint(array.tolist(), so_far) if array.dtype == object else zlib.crc32(array.tobytes(), so_far)
+    if array.dtype == object:
+        return _fingerprint(array.tolist(), so_far) if array.ndim else so_far
+    return zlib.crc32(array.tobytes(), so_far)

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..losses import Loss
 from ..saveable import declared_arguments
 from ..simplemath import Ragged, batches
 from ..simplemath import offsets as _offsets
 from ..simplemath.batches import Batch
+from ..simplemath.ragged import take_rows
 
 type Metric = Callable[..., float]  # (targets, predictions) and perhaps sample_weight, as in scikit-learn.
 type Metrics = str | Metric | Iterable[str | Metric] | Mapping[str, str | Metric]
@@ -21,6 +23,11 @@ def accuracy(targets: Any, predictions: Any, sample_weight: Any = None) -> float
     while isinstance(targets, list) and len(targets) and not np.isscalar(targets[0]):
         if list(map(len, targets)) != list(map(len, predictions)):
             raise ValueError("accuracy expects sequences of the same lengths in the targets and the predictions")
+        if sample_weight is not None:  # A sequence's weight goes to each of its items.
+            pairs = zip(sample_weight, targets, strict=True)
+            sample_weight = [
+                w for given, items in pairs for w in ([given] * len(items) if np.isscalar(given) else given)
+            ]
         targets, predictions = ([item for sequence in side for item in sequence] for side in (targets, predictions))
     targets, predictions = np.asarray(targets), np.asarray(predictions)
     if targets.shape != predictions.shape:
@@ -48,17 +55,24 @@ def by_name(metrics: Metrics) -> dict[str, Metric]:
     return {name: accuracy if isinstance(metric, str) else metric for name, metric in metrics.items()}
 
 
-def measure(metric: Metric, sides: tuple[Batch, Batch], counted: Any, weights: np.ndarray | None) -> float:
-    """A metric of (targets, predictions): of rows as arrays, of sequences as lists, and without what does not count.
+def measure(metric: Metric, loss: Loss, targets: Batch, predictions: Batch, weights: Batch | None) -> float:
+    """A metric of rows as arrays and of sequences as lists, without what has weight 0 or what the loss ignores.
 
-    There is a weight for each row, or with several outputs for each example. A metric gets them if it asks.
+    If it has the argument `sample_weight`, it gets the weights: one for each example, or lists like the targets.
     """
-    if weights is not None and type(sides[0]) is not tuple and not weights.all():
-        counted = weights > 0 if counted is None else counted & (weights > 0)
-    given = [batches.in_form(side if counted is None else _only(side, counted), list) for side in sides]
+    if type(weights) is np.ndarray and not weights.all():
+        targets, predictions, weights = take_rows((targets, predictions, weights), np.flatnonzero(weights))
+    counted = loss.counted(targets)
+    if type(weights) is Ragged and not weights.rows.all():
+        counted = weights.rows > 0 if counted is None else counted & (weights.rows > 0)
+
+    def given(batch: Batch) -> Any:
+        return batches.in_form(batch if counted is None else _only(batch, counted), list)
+
     if weights is None or "sample_weight" not in declared_arguments(metric):
-        return float(metric(*given))
-    return float(metric(*given, sample_weight=weights if counted is None else weights[counted]))
+        return float(metric(given(targets), given(predictions)))
+    alike = type(weights) is type(targets)
+    return float(metric(given(targets), given(predictions), sample_weight=given(weights) if alike else weights))
 
 
 def _only(batch: Batch, counted: np.ndarray) -> Batch:

@@ -7,7 +7,8 @@ from ..layers.inference import may_split
 from ..losses import Loss, LossValue
 from ..losses.base import weight_per_row
 from ..passes import Pass
-from ..simplemath import batches
+from ..simplemath import Ragged, batches
+from ..simplemath.ragged import rows_of
 from .data import Examples, InMemory, Stream
 from .metrics import Metric, measure
 
@@ -15,14 +16,14 @@ from .metrics import Metric, measure
 def score(model: Layer, loss: Loss, data: InMemory | Stream, metrics: dict[str, Metric]) -> dict[str, float]:
     """The mean loss and the metrics, without dropout."""
     total = weight = 0.0
-    pairs, factors = [], []
+    pairs, given = [], []
 
     def run(examples: Examples) -> LossValue:
         outputs, _, targets, weights = examples.run(model, loss)
         value = loss.compute(outputs, targets, weights)
         if metrics:
             pairs.append((targets, loss.decide(model.decode(outputs))))
-            factors.append(weight_per_row(np.ones(batches.count(targets)) if weights is None else weights, targets))
+            given.append(np.ones(batches.count(targets)) if weights is None else weights)
         return value
 
     in_parts = may_split(model, decode=True)
@@ -31,7 +32,9 @@ def score(model: Layer, loss: Loss, data: InMemory | Stream, metrics: dict[str, 
         total, weight = total + value.total, weight + value.weight
     scores = {"loss": total / weight if weight else 0.0}
     if metrics:
-        sides, weights = batches.concatenate(pairs), np.concatenate(factors)
-        counted = loss.counted(sides[0]), None if (weights == 1).all() else weights
-        scores |= {name: measure(metric, sides, *counted) for name, metric in metrics.items()}
+        if Ragged in map(type, given):  # A stream may weigh examples in one batch, and their items in another.
+            given = [batches.like(y, weight_per_row(w, y)) for w, (y, _) in zip(given, pairs, strict=True)]
+        (targets, predictions), weights = batches.concatenate(pairs), batches.concatenate(given)
+        weights = None if (rows_of(weights) == 1).all() else weights
+        scores |= {name: measure(metric, loss, targets, predictions, weights) for name, metric in metrics.items()}
     return scores

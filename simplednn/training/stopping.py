@@ -25,6 +25,7 @@ class EarlyStopping(Saveable):
     averaging: Averaging | None = None
     best_means: Any = None
     latest_means: Any = None
+    ran_out = False  # Whether patience had, at the last epoch.
 
     def __init__(self, monitor: str, sign: int, averaging: Averaging | None = None) -> None:
         self.monitor, self.sign, self.averaging = monitor, sign, averaging
@@ -42,19 +43,21 @@ class EarlyStopping(Saveable):
         if self.averaging:
             self.averaging.restore(means)
 
-    def observe(self, model: Layer, scores: dict[str, float]) -> None:
+    def observe(self, model: Layer, scores: dict[str, float], patience: int | None = None) -> None:
         self.waited += 1
         if self.sign * scores[self.monitor] > self.best_score:
             self.best_score, self.waited = self.sign * scores[self.monitor], 0
             self.best, self.best_means = self._take(model)
+        self.ran_out = patience is not None and self.waited >= patience
 
     def add_unfrozen(self, model: Layer) -> None:
         """Parameters that were frozen until now still have the values of the best epoch."""
         if self.best:
             self.best |= {name: array.copy() for name, array in _arrays(model).items() if name not in self.best}
 
-    def has_waited(self, patience: int | None) -> bool:
-        return patience is not None and self.waited >= patience
+    def is_over(self, patience: int | None) -> bool:
+        """A checkpoint of the last epoch goes on only with more patience."""
+        return self.ran_out and patience is not None and self.waited >= patience
 
     def restore_best(self, model: Layer, moved: bool = False) -> None:
         """`moved` says that the weights have changed since they were last observed."""

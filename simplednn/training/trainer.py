@@ -171,7 +171,8 @@ class Trainer(Saveable):
         if not all(map(callable, callbacks)):
             raise TypeError(f"expected each callback to be a function (trainer, scores), got {callbacks!r:.80}")
         data = self._read(x, y, sample_weight, epochs + bool(named and validation is None))
-        data, held = self._validation(data, validation, epochs + bool(self.stopping))  # A search is scored again.
+        resumes = bool(self.stopping and (patience or maximize or minimize))  # A search's best epoch is scored again.
+        data, held = self._validation(data, validation, epochs + resumes)
         guard = InterruptGuard()
         validate = held and functools.partial(self._score_means, held, named, guard)
         if epochs and self.optimizer.schedule and not self.optimizer.current_rate:
@@ -186,7 +187,7 @@ class Trainer(Saveable):
             stopping = self._stopping(validate, named, patience, maximize, minimize)
             with self._ending_on_the_best(stopping, patience, guard):
                 for _ in range(epochs):
-                    if self.stop_requested or (stopping and stopping.has_waited(patience)):
+                    if self.stop_requested or (stopping and stopping.is_over(patience)):
                         break
                     scores = {"loss": self._epoch(data, batch_size, shuffle, guard, bar)}
                     if validate:
@@ -194,7 +195,7 @@ class Trainer(Saveable):
                     elif named:
                         scores = self._score_means(data, named, guard) | scores
                     guard.hold()
-                    self._end_epoch(scores, history)
+                    self._end_epoch(scores, history, patience)
                     guard.release()
                     if not bar.disable:  # tqdm would format the numbers all the same.
                         bar.set_postfix({"epoch": self.epochs} | scores)
@@ -204,14 +205,14 @@ class Trainer(Saveable):
                         stopping.add_unfrozen(self.model)
         return history
 
-    def _end_epoch(self, scores: dict[str, float], history: History) -> None:
+    def _end_epoch(self, scores: dict[str, float], history: History, patience: int | None) -> None:
         self.epochs, self.unfinished = self.epochs + 1, None
         self.optimizer.end_epoch()
         for name, value in scores.items():
             history.setdefault(name, []).append(value)
             self.history.setdefault(name, []).append(value)
         if self.stopping:
-            self.stopping.observe(self.model, scores)
+            self.stopping.observe(self.model, scores, patience)
 
     @contextlib.contextmanager
     def _ending_on_the_best(self, stopping: Any, patience: int | None, guard: InterruptGuard) -> Iterator[None]:
@@ -227,7 +228,7 @@ class Trainer(Saveable):
         if stopping:
             guard.hold()
             stopping.restore_best(self.model)
-            self.stopping = None if stopping.has_waited(patience) else stopping
+            self.stopping = None if stopping.is_over(patience) else stopping
             guard.release()
 
     def stop(self) -> None:

@@ -171,9 +171,14 @@ def test_a_real_libsvm_file_reads_as_in_scikit_learn(shared):
     [
         ('text,label\n"he said ""hi""  \nmore",p\n', (['he said "hi"  \nmore'], ["p"])),
         ('text,"Notes\n(optional)",label\ngood,,p\n', (["good"], ["p"])),
+        ('text,label,"Notes\n(optional)"\ngood,p,\n', (["good"], ["p"])),
+        ('id,"Rater\nname",text,label\n1,Bo,good,p\n', (["good"], ["p"])),
+        ('Label,"draft\ntext,label\ngood,p\n', (["good"], ["p"])),
+        ('text\tlabel\t"note\na\tp\tx\nb\tn\t5"\nc\tp\tz\n', (["a", "b", "c"], ["p", "n", "p"])),
+        ('text,label\n5" disk,"p" \n', (['5" disk'], ["p"])),
     ],
 )
-def test_line_ends_inside_quoted_cells(content, expected, tmp_path):
+def test_quotes_that_stay_open_at_the_end_of_a_line(content, expected, tmp_path):
     (tmp_path / "table").write_text(content, "utf-8")
     assert read_csv(tmp_path / "table") == expected
 

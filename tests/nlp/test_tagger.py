@@ -162,6 +162,7 @@ def test_a_stray_among_span_tags_is_named():
 def test_a_word_gets_its_vector_in_any_unicode_form():
     words = ["the", "\u095b\u0930\u093e", "cafe\u0301"]  # NFC changes the last two.
     tagger = Tagger(**SMALL | {"epochs": 1, "vectors": WordVectors(words, np.eye(3))}).fit([words], [["D", "A", "N"]])
+    assert tagger.reader_.vectors is tagger.vectors  # The table is not copied.
     assert np.array_equal(tagger.reader_([words]).rows.words[-1] > 0, np.eye(3))
 
 

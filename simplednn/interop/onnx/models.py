@@ -20,6 +20,8 @@ def export(model: Any, sequences: bool | None) -> Any:
     parts = [part for part in (network, *network.modules().values()) if isinstance(part, Layer)]
     if sequences is None:
         sequences = any(part.takes == "sequences" for part in parts)
+    if sequences and any(getattr(part, "rows_only", False) for part in parts):
+        raise layers.ExportError("cannot export for sequences a Sequential that is marked `rows_only`")
     ids = bool(network.reads_ids)
     width = None if ids else _input_width(parts)
 

@@ -1,5 +1,6 @@
 """Texts with a label each: tables, and lines as fastText has them."""
 
+import contextlib
 import csv
 import itertools
 import os
@@ -36,43 +37,51 @@ def read_csv(
         raise ValueError(f"expected the delimiter to be one character, such as ';', got {delimiter!r}")
     if csv.field_size_limit() < LONGEST_LINE:  # Python's own limit is less than a long document.
         csv.field_size_limit(LONGEST_LINE)
-    lines = itertools.dropwhile(lambda line: not line[1].strip(" \t"), numbered_lines(path, encoding))
+    (lines,) = itertools.tee(
+        itertools.dropwhile(lambda line: not line[1].strip(" \t"), numbered_lines(path, encoding)), 1
+    )
     if isinstance(text, str) and isinstance(label, str):
         delimiter, header, columns = _find_header(path, lines, (text, label), delimiter or _DELIMITERS)
     else:
         first = next(lines, (1, ""))
         delimiter, header, columns = delimiter or ("\t" if "\t" in first[1] else ","), [], [int(text), int(label)]
-        lines = itertools.chain([first], lines)  # type: ignore[assignment]
+        lines = itertools.chain([first], lines)
     rows = _tab_rows(path, list(lines)) if delimiter == "\t" else _quoted_rows(path, lines, delimiter)
     return _two_columns(path, rows, header, *columns)
 
 
-def _find_header(path: Path, lines: Lines, names: tuple[str, str], delimiters: str) -> tuple[str, list[str], list[int]]:
-    """Reads up to the header: its delimiter, its cells, and the numbers of the named columns."""
+def _find_header(
+    path: Path, lines: Iterator[tuple[int, str]], names: tuple[str, str], delimiters: str
+) -> tuple[str, list[str], list[int]]:
+    """Reads up to the header: its delimiter, its cells, and the numbers of the named columns. `lines` is a tee."""
     first = None
     for number, line in itertools.islice(lines, _MOST_TITLE_LINES + 1):
         first = first or (number, line[:200])
         for delimiter in delimiters:
             if not 0 < line.count(delimiter) < _MOST_COLUMNS:
                 continue
-            cells = _first_row([line], delimiter)
-            if any(_columns_called(name, cells) for name in names):  # Read on if a quoted cell holds a line end.
-                cells = _first_row(itertools.chain([line], (more for _, more in lines)), delimiter)
-            found = [_columns_called(name, cells) for name in names]
-            if all(found) and found[0] != found[1]:
-                for name, columns in zip(names, found, strict=True):
-                    if len(columns) > 1:
-                        raise file_error(path, number, f"{len(columns)} columns are called {name!r}")
-                return delimiter, cells, [columns[0] for columns in found]
+            for cells, further in _readings(line, itertools.tee(lines, 1)[0], delimiter):
+                found = [_columns_called(name, cells) for name in names]
+                if all(found) and found[0] != found[1]:
+                    for name, columns in zip(names, found, strict=True):
+                        if len(columns) > 1:
+                            raise file_error(path, number, f"{len(columns)} columns are called {name!r}")
+                    list(itertools.islice(lines, further))
+                    return delimiter, cells, [columns[0] for columns in found]
     if not first:
         raise ValueError(f"{os.fspath(path)} is empty")
     cause = f"found no header with the columns {names[0]!r} and {names[1]!r} in {first[1]!r} or below it"
     raise file_error(path, first[0], f"{cause}; pass their names as text= and label=, or numbers if it has no header")
 
 
-def _first_row(lines: Iterable[str], delimiter: str) -> list[str]:
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in next(reader)]
+def _readings(line: str, ahead: Lines, delimiter: str) -> list[tuple[list[str], int]]:
+    """The cells of a row that starts with this line, and how many more lines it takes. The likelier comes first."""
+    found = [(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)), 0)]
+    texts = itertools.chain([line], (text for _, text in itertools.islice(ahead, _MOST_TITLE_LINES)))
+    reader = csv.reader((text + "\n" for text in texts), delimiter=delimiter, skipinitialspace=True, strict=True)
+    with contextlib.suppress(csv.Error):  # A quoted cell may hold line ends, but between tabs a quote is often text.
+        found.insert(delimiter == "\t", (next(reader), reader.line_num - 1))
+    return [([cell.strip() for cell in cells], further) for cells, further in found]
 
 
 def _columns_called(name: str, cells: list[str]) -> list[int]:
@@ -82,25 +91,32 @@ def _columns_called(name: str, cells: list[str]) -> list[int]:
 
 def _quoted_rows(path: Path, lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row, with the number of its first line."""
-    row: list[tuple[int, str]] = []  # The lines of the one that is being read.
+    numbers: list[int] = []  # Of the row that is being read.
 
     def fed() -> Iterator[str]:
         for number, line in lines:
-            row.append((number, line))
+            numbers.append(number)
             if len(line) >= _MOST_COLUMNS and line.count(delimiter) >= _MOST_COLUMNS and '"' not in line:
                 raise file_error(path, number, f"the row has more than {_MOST_COLUMNS:,} columns")
             if line[-1:] in blanks and (trimmed := line.rstrip(blanks)).endswith('"'):
-                line = line if sum(text.count('"') for _, text in row) % 2 else trimmed  # Is a cell still open?
+                line = trimmed if _ends_a_row('"' * (len(numbers) > 1) + trimmed, delimiter) else line
             yield line + "\n"
 
     blanks = " \t".replace(delimiter, "")
     try:
         for cells in csv.reader(fed(), delimiter=delimiter, skipinitialspace=True, strict=True):
-            yield row[0][0], cells
-            row.clear()
+            yield numbers[0], cells
+            numbers.clear()
     except csv.Error as error:
         cause = f'a quoted cell does not end properly ({error}); a " inside one is written ""'
-        raise file_error(path, row[0][0], cause) from None
+        raise file_error(path, numbers[0], cause) from None
+
+
+def _ends_a_row(line: str, delimiter: str) -> bool:
+    """Whether it leaves no quoted cell open, to which trailing spaces would belong."""
+    reader = csv.reader([line, ""], delimiter=delimiter, skipinitialspace=True)
+    next(reader)
+    return reader.line_num == 1
 
 
 def _tab_rows(path: Path, lines: list[tuple[int, str]]) -> Iterable[tuple[int, list[str]]]:

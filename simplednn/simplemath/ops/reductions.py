@@ -199,19 +199,19 @@ def _signed_and_absolute(x: Any, origin: Any) -> Any:
     return x - origin, np.abs(x - origin)
 
 
-def _centre(x: Any, axes: Axes) -> tuple[Any, Any, Any]:
+def _centre(x: Any, axes: Axes, origin: Any) -> tuple[Any, Any, Any]:
     """x in at least float32; its mean; and a rough 1 / spread, which keeps powers of x − μ from over- or underflowing.
 
-    Both are measured from each slice's first element, so that x − μ is exactly 0 in a constant slice.
+    Both are measured from an origin: an element or a rounded mean. So x − μ is exactly 0 in a constant slice.
     """
-    n, wide = count(x, axes), x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-    first = wide[tuple([slice(1 if axis in axes else None) for axis in range(x.ndim)])]
-    shift, size = fused.total(_signed_and_absolute, axes, wide, first)
-    return wide, first + shift / n, np.minimum(ratio(n, size), np.finfo(wide.dtype).max)
+    n, wide = count(x, axes), np.promote_types(x.dtype, np.float32)
+    x, origin = x.astype(wide, copy=False), origin.astype(wide, copy=False)
+    shift, size = fused.total(_signed_and_absolute, axes, x, origin)
+    return x, origin + shift / n, np.minimum(ratio(n, size), np.finfo(wide).max)
 
 
 def _var_backward(g: Any, z: Any, x: Any, axes: Axes, bias_corrected: bool) -> Any:
-    return (x - _centre(x, axes)[1].astype(x.dtype)) * (2 * g / _freedom(x, axes, bias_corrected))
+    return (x - _centre(x, axes, _mean(x, axes))[1].astype(x.dtype)) * (2 * g / _freedom(x, axes, bias_corrected))
 
 
 reduction("var", Kind.VARIANCE, "Σ (x − μ)² / N, or / (N − 1)", _var, _var_backward, nd4j="variance", floats=True)
@@ -235,11 +235,12 @@ def _moment(name: str, definition: str, k: int) -> None:
         return square, square * (u if k == 3 else square)
 
     def forward(x: Any, axes: Axes) -> Any:
-        n, (second, kth) = count(x, axes), fused.total(powers, axes, *_centre(x, axes))
+        first = x[tuple([slice(1 if axis in axes else None) for axis in range(x.ndim)])]
+        n, (second, kth) = count(x, axes), fused.total(powers, axes, *_centre(x, axes, first))
         return ratio(kth / n, (second / n) ** (k / 2)).astype(x.dtype)
 
     def backward(g: Any, z: Any, x: Any, axes: Axes) -> Any:
-        wide, mean, rough = _centre(x, axes)
+        wide, mean, rough = _centre(x, axes, _mean(x, axes))
         u = (wide - mean) * rough
         rest = ratio(1, np.sqrt(_mean(u * u, axes)))  # 1 / s = rough × rest
         u = u * rest
