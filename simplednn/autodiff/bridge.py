@@ -127,7 +127,7 @@ class GraphLoss(RowLoss):
     @classmethod
     def from_function(cls, function: Callable[[Value, Value], Value]) -> GraphLoss:
         """Record `function(outputs, targets)` once. Both are rows of the same width."""
-        graph = Graph()
+        graph = Graph(np.float64)  # So that constants keep their digits. It runs in the outputs' precision.
         outputs, targets = (graph.placeholder(name, (None, None)) for name in ("outputs", "targets"))
         return cls(outputs, targets, function(outputs, targets))
 

@@ -32,11 +32,12 @@ def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tu
         return tuple([None if n == -1 else n for n in whole_numbers("shape", settings["shape"])]), inputs[0].dtype
 
     def run(sizes: Iterator[int]) -> Any:
-        arrays = [np.zeros([next(sizes) if n is None else n for n in x.shape], x.dtype) for x in given]
+        arrays = [zeros([next(sizes) if n is None else n for n in x.shape], x.dtype) for x in given]
         stand_ins = {name: _setting(name, array) for name, array in zip(late, arrays[len(inputs) :], strict=True)}
         return entry.function(*arrays[: len(inputs)], **settings | stand_ins)
 
     given, numbers = [*inputs, *late.values()], [n for setting in settings.values() for n in _numbers(setting)]
+    zeros: Any = _zeros_without_memory if entry.name == "index" else np.zeros  # An index may reach far.
     n_open = sum(x.shape.count(None) for x in given)
     reach = max(map(abs, numbers), default=0) if entry.name in ("index", "take") else 0
     fixed = sorted({size for size in [*numbers, *[n for x in given for n in x.shape]] if size and size > 1})
@@ -51,6 +52,10 @@ def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tu
         pairs = zip(results[0].shape, results[-1].shape, strict=True)
         return tuple([None if unknown or a != b else a for a, b in pairs]), results[0].dtype
     raise blamed(f"with {reach + 2} for None", errors[0]) if n_open else errors[0]
+
+
+def _zeros_without_memory(shape: list[int], dtype: np.dtype) -> np.ndarray:
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 def _setting(name: str, zeros: np.ndarray) -> np.ndarray:

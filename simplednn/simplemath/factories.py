@@ -53,7 +53,7 @@ class _Dense:
         return self.fill(shape, 1, dtype)
 
     def fill(self, shape: Shape, value: float, dtype: DTypeLike = FLOAT32) -> np.ndarray:
-        return np.full(shape, value, checks.float_dtype(dtype))
+        return np.full(shape, checks.numbers("the value", value), checks.float_dtype(dtype))
 
     def eye(self, size: int, dtype: DTypeLike = FLOAT32) -> np.ndarray:
         return np.eye(size, dtype=checks.float_dtype(dtype))
@@ -87,6 +87,7 @@ class _Sparse[S: SparseNDArray]:
         return self.fill(shape, 1, dtype)
 
     def fill(self, shape: Shape, value: float, dtype: DTypeLike = FLOAT32) -> S:
+        value = checks.numbers("the value", value).item()
         return self.from_data(np.full(shape, value), dtype) if value else self.zeros(shape, dtype)
 
     def eye(self, size: int, dtype: DTypeLike = FLOAT32) -> S:

@@ -79,3 +79,8 @@ ROWS = np.ones((4, 2))
 def test_errors(mistake, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mistake()
+
+
+def test_a_loss_from_a_function_keeps_the_digits_of_its_constants():
+    loss = GraphLoss.from_function(lambda y, t: np.array([0.1, 1e-50]) * (y - t))
+    assert loss(np.ones((1, 2)), np.zeros((1, 2))).gradient.tolist() == [[0.1, 1e-50]]

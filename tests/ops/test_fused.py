@@ -130,3 +130,14 @@ def test_long_float32_sums_keep_their_digits(rng):
     x = (rng.normal(size=2_000_000) + 1000).astype(np.float32)
     assert ops.var(x) == pytest.approx(x.var(dtype=np.float64), rel=1e-5)
     assert ops.norm1(x) == pytest.approx(x.sum(dtype=np.float64), rel=1e-6)
+
+
+@pytest.mark.parametrize("spread", [0, 1000])
+def test_a_large_offset_does_not_pass_for_variance(spread, rng):
+    x = rng.normal(1.7e9, spread, 70_000).astype(np.float32)
+    assert ops.std(x) == pytest.approx(x.std(dtype=np.float64), abs=2)
+
+
+def test_the_least_integer_has_the_largest_absolute_value():
+    x = np.int16([5, -32768])
+    assert [f(x) for f in (ops.abs_max, ops.abs_min, ops.abs_sum, ops.arg_abs_max)] == [32768, 5, 32773, 1]

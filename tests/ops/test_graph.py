@@ -276,3 +276,13 @@ def test_a_failed_op_leaves_nothing_behind(graph):
     with pytest.raises(ValueError, match="add at node"):
         x + np.ones(3)
     assert list(graph) == ["x"]
+
+
+def test_an_index_far_along_an_open_axis_needs_no_memory():
+    assert Graph().placeholder("x", (None, None, 768))[:, 500_000].shape == (None, 768)
+
+
+def test_the_entropy_of_a_certain_softmax_has_a_gradient():
+    graph = Graph()
+    graph.set_loss(ops.entropy(ops.softmax(graph.variable("z", [0.0, 110]))))
+    assert graph.gradients()["z"].tolist() == [0, 0]

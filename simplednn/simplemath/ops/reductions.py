@@ -47,12 +47,17 @@ def _among_abs_ties(g: Any, z: Any, x: Any, axes: Axes) -> Any:
     return np.sign(x) * _among_ties(g, z, np.abs(x), axes)
 
 
+def _widened(x: Any) -> Any:
+    """The least value of a signed type, such as −128, has no absolute value in that type."""
+    return x.astype(np.int64, copy=False) if x.dtype.kind == "i" else x
+
+
 def _abs_sum(x: Any, axes: Axes) -> Any:
-    return fused.total(np.abs, axes, x)
+    return fused.total(np.abs, axes, _widened(x))
 
 
 def _abs_max(x: Any, axes: Axes) -> Any:
-    return fused.total(np.abs, axes, x, how=np.maximum)
+    return fused.total(np.abs, axes, _widened(x), how=np.maximum)
 
 
 def _minus_abs(x: Any) -> Any:
@@ -61,7 +66,7 @@ def _minus_abs(x: Any) -> Any:
 
 def _abs_min(x: Any, axes: Axes) -> Any:
     if x.dtype.kind != "f" or not x.size:
-        return np.abs(x).min(axes, keepdims=True)
+        return np.abs(_widened(x)).min(axes, keepdims=True)
     return -fused.total(_minus_abs, axes, x, how=np.maximum)
 
 
@@ -117,7 +122,7 @@ def _norm_p(x: Any, p: float, axes: Axes) -> Any:
     if not 0 < p < math.inf:
         raise ValueError(f"expected p to be finite and above 0, got {p!r}; norm_max is the limit for large p")
     top = _norm_max(x, axes)  # Without it, a large p would overflow.
-    top = np.where((top > 0) & (top < np.inf), top, 1)
+    top = np.where((top > 0) & (top < np.inf), np.maximum(top, np.finfo(top.dtype).tiny), 1)
     term, settings = (_scaled_whole_power(int(p)), []) if p in _SMALL_POWERS else (_scaled_power, [float(p)])
     return top * fused.total(term, axes, x, top, settings=settings) ** (1 / float(p))
 
@@ -134,6 +139,11 @@ def _logsumexp(x: Any, axes: Axes) -> Any:
 
 def _surprise(x: Any) -> Any:
     return np.where(x == 0, 0, -x * np.log(x))
+
+
+def _d_surprise(x: Any) -> Any:
+    """0 at 0, so that a probability that has underflowed gives no NaN."""
+    return np.where(x == 0, 0, -np.log(x) - 1)
 
 
 def _entropy(x: Any, axes: Axes) -> Any:
@@ -162,13 +172,13 @@ reduction("norm_max", FLOAT, "max |x|", _norm_max, _among_abs_ties, nd4j="normma
 reduction("squared_norm", FLOAT, "Σ x²", _squared_norm, lambda g, z, x, axes: 2 * g * x, nd4j="squaredNorm")
 reduction("norm_p", FLOAT, "(Σ |x|ᵖ)^(1/p)", _norm_p, _norm_p_backward)
 reduction("logsumexp", FLOAT, "ln Σ eˣ", _logsumexp, lambda g, z, x, axes: g * np.exp(x - z), nd4j="logSumExp")
-reduction("entropy", FLOAT, "−Σ x ln x", _entropy, lambda g, z, x, axes: -g * (np.log(x) + 1), nd4j="entropy")
+reduction("entropy", FLOAT, "−Σ x ln x", _entropy, lambda g, z, x, axes: g * _d_surprise(x), nd4j="entropy")
 reduction(
     "shannon_entropy",
     FLOAT,
     "−Σ x log₂ x",
     lambda x, axes: _entropy(x, axes) / math.log(2),
-    lambda g, z, x, axes: -g / math.log(2) * (np.log(x) + 1),
+    lambda g, z, x, axes: g / math.log(2) * _d_surprise(x),
     nd4j="shannonEntropy",
 )
 reduction(
@@ -176,7 +186,7 @@ reduction(
     FLOAT,
     "ln(−Σ x ln x)",
     lambda x, axes: np.log(_entropy(x, axes)),
-    lambda g, z, x, axes: -g / np.exp(z) * (np.log(x) + 1),
+    lambda g, z, x, axes: g / np.exp(z) * _d_surprise(x),
     nd4j="logEntropy",
 )
 
@@ -190,8 +200,14 @@ def _freedom(x: Any, axes: Axes, bias_corrected: bool) -> int:
     return n - 1 if bias_corrected and n > 1 else n
 
 
+def _deviations(x: Any, mean: Any) -> Any:
+    return x - mean, squared_difference(x, mean)
+
+
 def _var(x: Any, axes: Axes, bias_corrected: bool = False) -> Any:
-    spread = averaged(squared_difference, axes, x, _mean(x, axes))
+    n, wide = count(x, axes), x.astype(np.promote_types(x.dtype, np.float32), copy=False)
+    error, squares = fused.total(_deviations, axes, wide, _mean(wide, axes))  # The error is the mean's rounding.
+    spread = np.where(np.isinf(squares), squares, np.maximum(squares / n - (error / n) ** 2, 0)).astype(x.dtype)
     return spread * (count(x, axes) / _freedom(x, axes, True)) if bias_corrected and x.size else spread
 
 
@@ -279,9 +295,15 @@ for name, kind, definition, function, nd4j in [
         "arg_abs_max",
         Kind.INDEXREDUCE,
         "where |x| is largest",
-        lambda x, axes: position(_ARGMAX, abs(x), axes),
+        lambda x, axes: position(_ARGMAX, abs(_widened(x)), axes),
         "iamax",
     ),
-    ("arg_abs_min", Kind.INDEXREDUCE, "where |x| is least", lambda x, axes: position(_ARGMIN, abs(x), axes), "iamin"),
+    (
+        "arg_abs_min",
+        Kind.INDEXREDUCE,
+        "where |x| is least",
+        lambda x, axes: position(_ARGMIN, abs(_widened(x)), axes),
+        "iamin",
+    ),
 ]:
     reduction(name, kind, definition, function, None, nd4j=nd4j)
