@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from . import layers
 from .extras import needs
 from .inspection import steady_copy
-from .layers import Bidirectional, Layer, Sequential
+from .layers import Bidirectional, Layer, Residual, Sequential
 from .layers.boundary import admit
 from .layers.recurrent.base import TimeLoop
 from .layers.sequential import Container
@@ -174,6 +174,8 @@ def _first_recurrent(model: Layer, x: Any) -> tuple[Any, Any]:
     """The layer and its input, or None and the model's output."""
     if isinstance(model.layer if isinstance(model, Bidirectional) else model, TimeLoop):
         return model, x
+    if isinstance(model, Residual) and (inner := _first_recurrent(model.layer, x))[0] is not None:
+        return inner
     if not isinstance(model, Sequential):
         return None, model(x)
     for layer in model.layers:

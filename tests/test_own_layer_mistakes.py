@@ -7,7 +7,18 @@ from simplednn import Trainer
 from simplednn.activations import Activation, ReLU
 from simplednn.gradcheck import GradientError, check_layer
 from simplednn.initializers import He
-from simplednn.layers import Cell, Dense, Layer, MeanPool, Parameter, Recurrent, Residual, Sequential
+from simplednn.layers import (
+    Activate,
+    Cell,
+    Dense,
+    Layer,
+    MeanPool,
+    Parameter,
+    Recurrent,
+    Residual,
+    Sequential,
+    TransformerBlock,
+)
 from simplednn.losses import MSE, RowLoss
 from simplednn.optimizers import Adam
 
@@ -173,3 +184,39 @@ def test_an_activation_can_be_assigned_by_name():
     layer = Dense(2, 2)
     layer.activation = "relu"
     assert layer.activation == ReLU()
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_a_cell_or_an_activation_may_work_in_place(compiles):
+    class Running(Cell):
+        compiled, state_sizes = compiles, [1]
+
+        def step(self, z, state):
+            z += state[0]
+            return z, (z,), ()
+
+        def step_backward(self, cache, dy, d_state):
+            dy += d_state[0]
+            return dy, (dy,)
+
+    class Doubling(Activation):
+        compiled = compiles
+
+        def forward(self, z):
+            z *= 2
+            return z, z
+
+        def backward(self, kept, dy):
+            dy *= 2
+            return dy
+
+    for layer, expected in (Recurrent(Running()), [2, 3, 4]), (Activate(Doubling()), [3, 3, 3]):
+        assert Residual(layer)(np.ones((1, 3, 1))).ravel().tolist() == expected
+        check_layer(Residual(layer), np.ones((1, 3, 1)))
+    with pytest.raises(ValueError, match='named "recurrent'):
+        Recurrent(Running(), recurrent_dropout=0.5)
+
+
+def test_a_setting_that_would_have_no_effect_cannot_be_assigned():
+    with pytest.raises(AttributeError, match="make a new one"):
+        TransformerBlock(4, 2).causal = True

@@ -7,7 +7,7 @@ import pytest
 
 import simplednn
 from simplednn import Trainer
-from simplednn.layers import CRF, LSTM, Dense, Embedding, Sequential
+from simplednn.layers import CRF, LSTM, BatchNorm, Dense, Embedding, Sequential
 from simplednn.losses import MSE, CRFLoss, MultiTaskLoss, NegativeLogLikelihood, SoftmaxCrossEntropy
 from simplednn.optimizers import SGD, Adam, Averaging, CosineDecay, NonFiniteError, Schedule, WarmUp
 
@@ -126,3 +126,10 @@ def test_callbacks_and_validation_lists_are_checked_before_training():
         fit(callbacks=["checkpoint"])
     with pytest.raises(ValueError, match="validation data: .* as a tuple"):
         fit(validation=[X.tolist(), Y.tolist()])
+
+
+def test_a_value_that_would_ruin_running_statistics_is_refused():
+    model, x = Sequential(BatchNorm(2), Dense(2, 1)), np.float32([[0, 1e21], [1, 1]])
+    with pytest.raises(ValueError, match="variance of feature 1 is too large"):
+        Trainer(model, MSE(), SGD()).step(x, [0, 1])
+    assert np.isfinite(model(x)).all()

@@ -1,8 +1,10 @@
 """The `Activation` contract, and activations by name."""
 
+import functools
 import math
 import numbers
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,6 +12,16 @@ from ..parameter import Parameter
 from ..saveable import Saveable
 
 _BY_NAME: dict[str, type[Activation]] = {}
+
+
+def _on_copies(method: Any) -> Callable[..., Any]:
+    """A user's method may change its arrays in place, while the layer still needs them."""
+
+    @functools.wraps(method)
+    def guarded(self: Any, *given: Any) -> Any:
+        return method.__get__(self)(*[x.copy() if hasattr(x, "copy") else x for x in given])
+
+    return guarded
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,9 @@ class Activation(Saveable):
         cls.name = name or re.sub("(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
         if cls.__module__.startswith(f"{__package__}."):
             _BY_NAME[cls.name], cls.compiled = cls, True
+        else:
+            for method in {"forward", "backward"} & vars(cls).keys():
+                setattr(cls, method, _on_copies(vars(cls)[method]))
 
     def forward(self, z: Any) -> tuple[Any, Any]:
         raise NotImplementedError

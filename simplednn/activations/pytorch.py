@@ -36,7 +36,7 @@ class HardSwish(Activation):
     """y = z (z + 3) / 6 between −3 and 3, 0 below and z above. z is kept."""
 
     def forward(self, z: Any) -> tuple[Any, Any]:
-        return np.maximum(z, -3) * (np.clip(z, -3, 3) + 3) / 6, z
+        return np.maximum(z, -3) * ((np.clip(z, -3, 3) + 3) / 6), z
 
     def backward(self, z: Any, dy: Any) -> Any:
         return dy * np.where(z >= 3, 1, np.where(z <= -3, 0, z / 3 + 0.5))

@@ -59,6 +59,7 @@ class Layer(Module):
     input_size: Any = None
     n_inputs: int | None = None
     streams = delegates = False
+    _built_in: tuple[str, ...] = ()  # Settings that live in the layers inside, so that assigning them would do nothing.
     accepts_infinity: Any = False
     output_activation: Any = None
     mixes_examples: Any = derived(lambda self: None if contract.is_users(type(self)) else False)
@@ -71,6 +72,8 @@ class Layer(Module):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """An activation may be replaced by the name of another, as in a constructor."""
+        if name in self._built_in:
+            raise AttributeError(f"{name} is built into the parts of this {type(self).__name__}: make a new one")
         by_name = isinstance(vars(self).get(name), activations.Activation) and isinstance(value, str | None)
         super().__setattr__(name, activations.get(value) if by_name else value)
 

@@ -61,6 +61,8 @@ class BatchNorm(DenseInputLayer):
         from_batch = not self.running or (run.training and len(x) > 1 and not frozen)
         mean, variance = moments(x) if from_batch else (self.running_mean, self.running_variance)
         if from_batch and self.running:
+            if variance.max() > float(np.finfo(x.dtype).max) / 2:
+                raise ValueError(f"{self!r}: the variance of feature {variance.argmax()} is too large for {x.dtype}")
             run.after_update.append(functools.partial(self._track, mean, variance, len(x)))
         scale = ((variance + self.epsilon) ** -0.5).astype(x.dtype)
         y, z = _forward(x, mean.astype(x.dtype), scale, self.gain.value, self.bias.value)

@@ -39,7 +39,7 @@ class Conv1D(DenseInputLayer):
     [(5, 8), (2, 8)]
     """
 
-    takes = "sequences"
+    takes, _built_in = "sequences", ("activation",)
     dtype = derived(lambda self: self.dense.dtype)
     output_activation = derived(lambda self: self.dense.activation)
 

@@ -31,7 +31,7 @@ class FOFE(Recurrent):
     [1.0, 0.5, 2.25]
     """
 
-    dtype = None
+    dtype, _built_in = None, ("alpha",)
     size = output_size = derived(lambda self: self.cell.input_size)
     alpha = derived(lambda self: self.cell.alpha)
 

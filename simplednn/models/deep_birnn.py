@@ -39,6 +39,8 @@ class DeepBiRNN(Sequential):
     10
     """
 
+    _built_in = ("cell", "dropout", "output")
+
     def __init__(
         self,
         input_size: int,

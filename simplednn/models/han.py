@@ -34,6 +34,7 @@ class HAN(Sequential):
     """
 
     levels = derived(lambda self: self.layers[:-2])
+    _built_in = ("cell", "dropout", "attention_dropout", "output_dropout")
 
     def __init__(
         self,

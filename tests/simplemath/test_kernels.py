@@ -176,3 +176,48 @@ def test_gathering_many_rows_keeps_every_bit(dtype, rng):
     assert gather(table, index).tobytes() == table[index].tobytes()
     with pytest.raises((ValueError, IndexError), match="89"):
         gather(table[:-1], index)
+
+
+def scales_a_scalar(x, alpha, total):
+    factor = alpha
+    factor *= alpha
+    return x * factor * alpha
+
+
+def adds_conditions(x, alpha, total):
+    return np.split(x * ((x > -1) + (x > 0)), np.int64(2), axis=1)[1]
+
+
+@pytest.mark.parametrize("formula", [scales_a_scalar, adds_conditions])
+def test_scalars_and_conditions_behave_as_in_numpy(formula):
+    arguments = matrix(3, 4, np.float64), 0.5, np.zeros(4)
+    np.testing.assert_allclose(compiled(rows=1)(formula)(*arguments), formula(*arguments))
+
+
+def reads_its_total(x, total):
+    total += x.sum(axis=0)
+    return x * total
+
+
+@pytest.mark.skipif(not host.JIT, reason="plain numpy has no such limits")
+@pytest.mark.parametrize(
+    "formula",
+    [reads_its_total, lambda x, _: np.clip(x, -1, 1, out=x), lambda x, _: x.sum(axis=0), lambda x, _: [x + 1, x]],
+)
+def test_what_would_differ_from_numpy_is_refused(formula):
+    with pytest.raises(TypeError, match="cannot be compiled"):
+        compiled(rows=1)(formula)(np.ones((3, 4)), np.zeros(4))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_end_of_a_row_is_written_and_nothing_after_it(dtype):
+    @compiled(rows=2)
+    def add(target, x, weight):
+        target[...] = x + 1
+        weight += x.T @ x
+
+    for width in range(1, 40):
+        rows, weights, x = np.zeros((7, 64), dtype), np.zeros((width, 64), dtype), matrix(7, width, dtype)
+        add(rows[:, :width], x, weights[:, :width])
+        np.testing.assert_allclose(rows, np.pad(x + 1, [(0, 0), (0, 64 - width)]))
+        np.testing.assert_allclose(weights, np.pad(x.T @ x, [(0, 0), (0, 64 - width)]), atol=1e-4)

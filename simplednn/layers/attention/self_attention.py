@@ -35,7 +35,7 @@ class SelfAttention(Attending):
         dropout: on the attention weights.
     """
 
-    dtype = derived(lambda self: self.input.dtype)
+    dtype, _built_in = derived(lambda self: self.input.dtype), ("causal", "dropout")
 
     def __init__(
         self,

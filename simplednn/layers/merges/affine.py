@@ -33,6 +33,7 @@ class Affine(Merge):
     n_inputs: Any = derived(lambda self: len(self.parts))
     dtype = derived(lambda self: self.parts[0].dtype)
     output_activation = derived(lambda self: self.activate.activation)
+    _built_in = ("activation",)
 
     def __init__(
         self,
@@ -75,6 +76,7 @@ class ConcatDense(Merge):
     any_widths = True
     dtype = derived(lambda self: self.dense.dtype)
     output_activation = derived(lambda self: self.dense.activation)
+    _built_in = ("activation",)
 
     def __init__(
         self,

@@ -30,6 +30,11 @@ def _unpacked(result: Any, method: str, *expected: str) -> Sequence[Any]:
     return result
 
 
+def _copies(arrays: Sequence[Any]) -> tuple[Any, ...]:
+    """For a cell to change in place if it likes. Compiled, they cost nothing."""
+    return tuple([array.copy() for array in arrays])
+
+
 def _hand_on(carried: Sequence[Any], new: Sequence[Any], what: str) -> None:
     if not isinstance(new, tuple | list) or len(new) != len(carried):
         raise ValueError(f"a cell must return {what} as a tuple of {len(carried)} arrays, one for each of state_sizes")
@@ -43,7 +48,7 @@ def forward_formula(n_states: int) -> Formula:
 
     def step(z: Any, *rest: Any) -> tuple[Any, ...]:
         state, (blueprint, keep, *arrays) = rest[:n_states], rest[n_states:]
-        result = blueprint.build(arrays).step(z, tuple([array.copy() for array in state]))
+        result = blueprint.build(arrays).step(z.copy(), _copies(state))
         y, new_state, cache = _unpacked(result, "step", "the output", "the new state", "a cache")
         if not isinstance(cache, tuple | list) or not all(getattr(field, "shape", ()) for field in cache):
             raise ValueError("a cell must return its cache as a flat tuple of arrays, each with a row per sequence")
@@ -61,7 +66,7 @@ def backward_formula(n_kept: int, n_states: int) -> Formula:
         kept, (dy, *rest) = arguments[:n_kept], arguments[n_kept:]
         d_state, (blueprint, kind, *arrays) = rest[:n_states], rest[n_states:]
         cell = blueprint.build(arrays)
-        result = cell.step_backward(rebuild(kind, kept), dy, tuple([array.copy() for array in d_state]))
+        result = cell.step_backward(rebuild(kind, _copies(kept)), dy.copy(), _copies(d_state))
         dz, d_before = _unpacked(result, "step_backward", "dz", "the gradient of the previous state")
         _hand_on(d_state, d_before, "the gradient of its previous state")
         return (dz,)

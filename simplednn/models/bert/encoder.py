@@ -91,6 +91,7 @@ class Bert(Sequential):
     __repr__ = Saveable.__repr__
     embedding = derived(lambda self: self.layers[0])
     blocks = derived(lambda self: self.layers[1:])
+    _built_in = ("dropout", "attention_dropout", "epsilon")
 
     def __init__(
         self,

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from . import job, tasks
-from .graph import CARRIED, FIXED, ROWS, TABLE, Buffer, Graph, Node, Product
+from .graph import CARRIED, FIXED, ROWS, TABLE, Buffer, Graph, Node, Product, Total
 from .loops import fused_loop
 from .schedule import Loop, schedule
-from .symbols import WHAT_IS_ALLOWED, Matrix, Symbol, UnsupportedError
+from .symbols import WHAT_IS_ALLOWED, Matrix, Symbol, UnsupportedError, unsupported
 from .tiles import PANEL_BYTES, tile_table
 
 ALL_ROWS, LISTED_ROWS, FEW_STEPS, MANY_STEPS, STEPS_ON_TABLE = range(5)  # The ways to run a formula.
@@ -32,6 +32,12 @@ def _stand_in(graph: Graph, value: Any, place: int, kind: int) -> Any:
     if kind == TABLE:  # As a value rather than as memory, so that it is neither written nor returned.
         return Symbol(graph, graph.apply("widen", graph.load(buffer)))
     return Symbol(graph, graph.load(buffer), buffer)
+
+
+def _holds_a_stand_in(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return any(map(_holds_a_stand_in, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Symbol | Matrix | Total)
 
 
 class Program:
@@ -69,6 +75,8 @@ class Program:
             self._output(value.rows, len(arguments)) if isinstance(value, Symbol) else None for value in returned
         ]
         others = tuple([value for value in returned if not isinstance(value, Symbol)])
+        if any(map(_holds_a_stand_in, others)):
+            raise unsupported("returning anything but rows and settings, alone or in one flat tuple,")
         spare = itertools.count(len(arguments) + len(self.widths))
         places: Any = [node.buffer.argument if node and node.buffer else next(spare) for node in outputs]
         single = isinstance(result, tuple) and len(places) == 1
@@ -77,6 +85,10 @@ class Program:
             total.left, total.right = total.left and graph.for_all_rows(total.left), graph.for_all_rows(total.right)
         wanted = [node for node in [*outputs, *[n for t in graph.totals for n in (t.left, t.right)]] if node]
         steps = schedule(graph, wanted)
+        read = {node.buffer for s in steps for node in (s.operands if isinstance(s, Loop) else [s.bias]) if node}
+        read |= {step.matrix for step in steps if isinstance(step, Product)}
+        if any(total.target in read for total in graph.totals):
+            raise unsupported("reading an array to which the formula adds a sum over all rows")
         self._multiplies = any(isinstance(step, Product) for step in steps)
         body = [word for step in steps for word in self._instruction(step, pack=mode >= MANY_STEPS)]
         table = self._link(body, self._totals(), tasks.rows_task if mode < FEW_STEPS else tasks.time_task)

@@ -153,9 +153,10 @@ class Symbol(_StandIn, NDArrayOperatorsMixin):
             result = self._apply(name, *inputs)
         else:
             raise unsupported(f"this use of np.{name}")
-        if out:
-            out[0][...] = result
-        return out[0] if out else result
+        if not (out and out[0].shape):  # A scalar stands for a float, which `+=` replaces and does not change.
+            return result
+        out[0][...] = result
+        return out[0]
 
     def _reduce(self, how: str, axis: int | None, keepdims: bool) -> Symbol:
         if axis not in (1, -1) or not keepdims:
@@ -172,7 +173,7 @@ class Symbol(_StandIn, NDArrayOperatorsMixin):
         return self._reduce("max", axis, keepdims)
 
     def _split(self, sections: Any) -> list[Symbol]:
-        width = self.node.width
+        width, sections = self.node.width, np.asarray(sections).tolist()
         if isinstance(sections, int) and width % sections:
             raise ValueError(f"{width} columns cannot be split into {sections} equal parts")
         cuts = range(0, width + 1, width // sections) if isinstance(sections, int) else [0, *sections, width]
@@ -184,9 +185,11 @@ class Symbol(_StandIn, NDArrayOperatorsMixin):
             return getattr(self, name)(*args[1:], **options)
         if name == "dot" and len(args) == 2 and not options:
             return args[0] @ args[1]
+        if options.keys() - {"axis"}:
+            raise unsupported(f"np.{name} with the keyword {min(options.keys() - {'axis'})}")
         if name == "where":
             return self._apply(name, *args)
-        if name == "clip":
+        if name == "clip" and len(args) == 3:
             return np.minimum(np.maximum(args[0], args[1]), args[2])
         if name == "hsplit" or (name == "split" and options.get("axis") in (1, -1)):
             return self._split(args[1])
