@@ -59,6 +59,7 @@ class Parameter(Saveable):
         self._grad: Any = None  # Made when first needed.
         self._whole = False  # Whether any element of the gradient may have been written,
         self._rows: tuple[np.ndarray, ...] = ()  # and which rows certainly have.
+        self._seen = np.zeros(0, np.uint8)  # For `distinct`.
         note_edit()
 
     @classmethod
@@ -116,7 +117,9 @@ class Parameter(Saveable):
         self._note_rows(x.columns)
 
     def _note_rows(self, ids: np.ndarray) -> None:
-        self._rows = (*self._rows, ids) if len(self._rows) < 256 else (distinct(self._rows), ids)
+        if len(self._seen) < len(self._grad):
+            self._seen = np.zeros(len(self._grad), np.uint8)
+        self._rows = (*self._rows, ids) if len(self._rows) < 256 else (distinct(self._rows, self._seen), ids)
 
     def pending(self) -> tuple[np.ndarray, np.ndarray | None] | None:
         """The gradient and the rows of it to apply (None for all), or None if no backward pass has reached it."""
@@ -124,7 +127,7 @@ class Parameter(Saveable):
             return (self._grad, None) if self._whole else None
         if self._whole:  # Someone held the dense array, whether to look at it or to add to it.
             self._note_rows(np.flatnonzero(self._gradient().any(axis=1)))
-        self._rows, self._whole = (distinct(self._rows),), False
+        self._rows, self._whole = (distinct(self._rows, self._seen),), False
         return self._gradient(), self._rows[0]
 
     def zero_grad(self) -> None:

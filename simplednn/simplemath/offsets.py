@@ -37,15 +37,19 @@ def require_rising(array: np.ndarray, total: int) -> np.ndarray:
     return array
 
 
-def take(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets of the chosen groups when put together, and the numbers of their entries."""
+def gather(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of the chosen groups when put together, and where each starts now."""
     groups = np.asarray(groups)
     if groups.ndim != 1 or groups.dtype.kind not in "iu":
         groups = select(len(offsets) - 1, groups)
     starts = offsets[:-1][groups]
-    lengths = offsets[1:][groups] - starts
-    chosen = from_lengths(lengths)
-    return chosen, (starts - chosen[:-1]).repeat(lengths) + np.arange(chosen[-1])
+    return from_lengths(offsets[1:][groups] - starts), starts
+
+
+def take(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of the chosen groups when put together, and the numbers of their entries."""
+    chosen, starts = gather(offsets, groups)
+    return chosen, (starts - chosen[:-1]).repeat(chosen[1:] - chosen[:-1]) + np.arange(chosen[-1])
 
 
 def select(count: int, key: Any) -> np.ndarray:

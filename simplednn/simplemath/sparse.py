@@ -181,8 +181,10 @@ class SparseNDArray:
         return zip(zip(rows.tolist(), columns.tolist(), strict=True), self._data.tolist(), strict=True)
 
     def take(self, rows: np.ndarray) -> Self:
-        offsets, entries = _offsets.take(self._offsets, rows)
-        return self._like((len(offsets) - 1, self._shape[1]), offsets, self._columns[entries], self._data[entries])
+        offsets, starts = _offsets.gather(self._offsets, rows)
+        columns, data = np.empty(offsets[-1], np.int64), np.empty(offsets[-1], self._data.dtype)
+        kernels.copy_rows(starts, self._columns, self._data, offsets, columns, data)
+        return self._like((len(starts), self._shape[1]), offsets, columns, data)
 
     def __len__(self) -> int:
         return self._shape[0]
@@ -285,7 +287,7 @@ class SparseNDArray:
             if other.shape != self._shape:
                 raise ValueError(f"expected sparse arrays of one shape, got {self._shape} and {other.shape}")
             dtype = np.promote_types(self.dtype, other.dtype)
-            a, b = [(x._offsets, x._columns, x._data) for x in (self.astype(dtype, False), other.astype(dtype, False))]
+            a, b = [(x._offsets, x._columns, np.concatenate((np.zeros(1, dtype), x._data))) for x in (self, other)]
             arrays = _filled(kernels.merge, len(self), self.nnz + other.nnz, dtype, *a, *b, _MERGES.index(function))
             return object.__new__(SparseNDArray)._set(self._shape, *arrays)
         if not keeps_zeros:

@@ -161,11 +161,11 @@ def test_registers_follow_the_cpu(features, expected):
     assert host.vector_registers(features) == expected
 
 
-@given(st.lists(st.lists(st.integers(0, 40), max_size=70), min_size=1, max_size=3), st.sampled_from([1, 2**20, 2**26]))
-def test_distinct_rows_come_in_the_order_of_their_first_occurrences(lists, stride):
-    parts = tuple(np.array(ids, np.int64) * stride for ids in lists)
-    assert distinct(parts).tolist() == list(dict.fromkeys(i * stride for ids in lists for i in ids))
-    assert [(part // stride).tolist() for part in parts] == lists
+@given(st.lists(st.lists(st.integers(0, 40), max_size=70), min_size=1, max_size=3))
+def test_distinct_rows_come_in_the_order_of_their_first_occurrences(lists):
+    parts, seen = tuple(np.array(ids, np.int64) for ids in lists), np.zeros(41, np.uint8)
+    assert distinct(parts, seen).tolist() == list(dict.fromkeys(i for ids in lists for i in ids))
+    assert [part.tolist() for part in parts] == lists and not seen.any()
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -34,23 +34,25 @@ def add_to_rows(table: np.ndarray, ids: Any, rows: Any) -> np.ndarray:
 
 @kernel()
 def _keep_firsts(ids: np.ndarray, seen: np.ndarray) -> int:
-    """Move each id's first occurrence to the front, and count those. `seen` is an empty hash table of id + 1."""
-    count, mask = 0, len(seen) - 1
+    """Move each id's first occurrence to the front, and count those."""
+    count = 0
     for i in range(len(ids)):
-        key = ids[i] + 1
-        place = key * 0x9E3779B1 >> 20 & mask
-        while (seen[place] != 0) & (seen[place] != key):
-            place = place + 1 & mask
-        ids[count] = key - 1
-        count += seen[place] == 0
-        seen[place] = key
+        row = ids[i]
+        ids[count], count = row, count + 1 - np.int64(seen[np.uint64(row)])
+        seen[np.uint64(row)] = 1
+    for i in range(count):
+        seen[np.uint64(ids[i])] = 0
     return count
 
 
-def distinct(parts: tuple[np.ndarray, ...]) -> np.ndarray:
-    """The different row numbers in some lists of them, in the order of their first occurrences."""
+def distinct(parts: tuple[np.ndarray, ...], seen: np.ndarray) -> np.ndarray:
+    """The different row numbers in some checked lists of them, in the order of their first occurrences.
+
+    Args:
+        seen: a zero byte for each row of the table. It is left so, since making it anew would cost for every row.
+    """
     ids = np.concatenate(parts, dtype=np.int64)
-    return ids[: _keep_firsts(ids, np.zeros(2 << len(ids).bit_length(), np.int64))]
+    return ids[: _keep_firsts(ids, seen)]
 
 
 def sum_by_row(count: int, ids: np.ndarray, gradient: np.ndarray) -> np.ndarray:

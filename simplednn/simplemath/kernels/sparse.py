@@ -72,22 +72,26 @@ def merge(
     columns: Array,
     data: Array,
 ) -> int:
-    """a + b, a − b, a ⊙ b or a / b (operations 0 to 3) wherever either has an entry, with zeros left out."""
+    """a + b, a − b, a ⊙ b or a / b (operations 0 to 3) wherever either has an entry, with zeros left out.
+
+    The data of a and b start with an extra 0. Picking that by its index spares a branch that the CPU could not predict.
+    """
     a = b = count = 0
     zero = data.dtype.type(0)
     for i in range(1, len(offsets)):
         a_end, b_end = a_offsets[i], b_offsets[i]
         while a < a_end or b < b_end:
-            a_column, x = (a_columns[uint64(a)], a_data[uint64(a)]) if a < a_end else (_PAST_THE_END, zero)
-            b_column, y = (b_columns[uint64(b)], b_data[uint64(b)]) if b < b_end else (_PAST_THE_END, zero)
-            from_a, from_b = a_column <= b_column, b_column <= a_column
-            x, y = x if from_a else zero, y if from_b else zero
+            a_column = a_columns[uint64(a)] if a < a_end else _PAST_THE_END
+            b_column = b_columns[uint64(b)] if b < b_end else _PAST_THE_END
+            from_a, from_b = np.int64(a_column <= b_column), np.int64(b_column <= a_column)
+            a, b = a + from_a, b + from_b
+            x, y = a_data[uint64(a & -from_a)], b_data[uint64(b & -from_b)]
             if operation < 2:
                 value = x - y if operation else x + y
             else:
                 value = x * y if operation == 2 else x / y if x != 0 else zero
-            columns[uint64(count)], data[uint64(count)] = a_column if from_a else b_column, value
-            a, b, count = a + from_a, b + from_b, count + (value != 0)
+            columns[uint64(count)], data[uint64(count)] = min(a_column, b_column), value
+            count += value != 0
         offsets[i] = count
     return count
 
@@ -114,6 +118,15 @@ def between(
                 count += 1
         offsets[i] = count
     return count
+
+
+@kernel()
+def copy_rows(starts: Array, a_columns: Array, a_data: Array, offsets: Array, columns: Array, data: Array) -> None:
+    """The rows whose entries begin at `starts`, to the places that the given offsets say."""
+    for i in range(len(starts)):
+        source, target = uint64(starts[i]), uint64(offsets[i])
+        for k in range(uint64(offsets[i + 1] - offsets[i])):
+            columns[target + k], data[target + k] = a_columns[source + k], a_data[source + k]
 
 
 @kernel()

@@ -1,7 +1,7 @@
 """Loops over contiguous rows, for other kernels to call.
 
 numba ends a vectorised loop with a scalar one, which takes most of the time on rows of up to a few hundred numbers.
-These end with one masked vector instead.
+These end with one masked vector instead, except that without AVX-512 a scalar loop writes the end of a row faster.
 """
 
 from typing import Any
@@ -26,15 +26,18 @@ def _scaled(add: bool) -> Any:
         size = signature.args[0].dtype.bitwidth // 8
         rows = [context.make_array(signature.args[i])(context, b, args[i]) for i in (0, 1)]
         (target, source), stop = [b.ptrtoint(row.data, I64) for row in rows], b.mul(rows[0].nitems, I64(size))
-        lanes = Lanes(b, size, VECTOR_BYTES // size)
+        wide, single = Lanes(b, size, VECTOR_BYTES // size), Lanes(b, size, 1)
 
-        def step(j: Any, mask: Any = None) -> None:
+        def step(lanes: Lanes, j: Any, mask: Any = None) -> None:
             value = lanes.load(b.add(source, j), mask) * lanes.splat(args[2])
             lanes.store(value + lanes.load(b.add(target, j), mask) if add else value, b.add(target, j), mask)
 
         whole = b.and_(stop, I64(-VECTOR_BYTES))
-        loop(b, I64(0), whole, VECTOR_BYTES, step)
-        loop(b, whole, stop, VECTOR_BYTES, lambda j: step(j, lanes.first(b.sub(stop, j))))
+        loop(b, I64(0), whole, VECTOR_BYTES, lambda j: step(wide, j))
+        if VECTOR_BYTES == 64:
+            loop(b, whole, stop, VECTOR_BYTES, lambda j: step(wide, j, wide.first(b.sub(stop, j))))
+        else:
+            loop(b, whole, stop, size, lambda j: step(single, j))
 
     def typed(typing: Any, target: Any, source: Any, factor: Any) -> Any:
         fits = target.layout == source.layout == "C" and target.dtype == source.dtype
@@ -58,8 +61,8 @@ def _emit_add_rows(context: Any, b: Any, signature: Any, args: Any) -> None:
     (target, matrix), lanes = [b.ptrtoint(a.data, I64) for a in arrays[:2]], Lanes(b, size, VECTOR_BYTES // size)
     row_bytes, count = b.mul(arrays[0].nitems, I64(size)), b.extract_value(arrays[2 if listed else 1].shape, 0)
 
-    def part(start: Any) -> None:
-        starts = [b.add(start, I64(v * VECTOR_BYTES)) for v in range(_VECTORS_AT_ONCE)]
+    def part(start: Any, vectors: int) -> None:
+        starts = [b.add(start, I64(v * VECTOR_BYTES)) for v in range(vectors)]
         places = [(j, lanes.first(b.sub(row_bytes, j))) for j in starts]
 
         def add_row(k: Any, *sums: Any) -> list[Any]:
@@ -72,7 +75,13 @@ def _emit_add_rows(context: Any, b: Any, signature: Any, args: Any) -> None:
         for total, (j, mask) in zip(sums, places, strict=True):
             lanes.store(Vector(lanes, total), b.add(target, j), mask)
 
-    loop(b, I64(0), row_bytes, _VECTORS_AT_ONCE * VECTOR_BYTES, part)
+    def fitting_part(start: Any) -> None:
+        with b.if_else(b.icmp_signed(">", b.sub(row_bytes, start), I64(VECTOR_BYTES))) as branches:
+            for vectors, branch in zip((_VECTORS_AT_ONCE, 1), branches, strict=True):
+                with branch:
+                    part(start, vectors)
+
+    loop(b, I64(0), row_bytes, _VECTORS_AT_ONCE * VECTOR_BYTES, fitting_part)
 
 
 def _add_rows(typing: Any, target: Any, matrix: Any, ids: Any, weights: Any) -> Any:
