@@ -21,6 +21,7 @@ class Blueprint(NamedTuple):
     settings: tuple[tuple[str, Any], ...]
     parameters: tuple[str, ...]
     buffers: tuple[str, ...]
+    input: Blueprint | None = None  # Of a cell's input layer, whose parameters then follow the cell's.
 
     @property
     def compiled(self) -> bool:
@@ -31,8 +32,11 @@ class Blueprint(NamedTuple):
         """The object, given its buffers, then its parameters' values, then (going backward) their gradients."""
         made: Any = object.__new__(self.kind)
         vars(made).update(self.settings, **dict(zip(self.buffers, arrays, strict=False)))
-        values = arrays[len(self.buffers) :]
-        grads = values[len(self.parameters) :] or [None] * len(self.parameters)
+        own, values = len(self.parameters), arrays[len(self.buffers) :]
+        count = own + len(self.input.parameters if self.input else ())
+        grads = values[count:] or [None] * count
+        if self.input:
+            vars(made)["input"] = self.input.build([*values[own:count], *grads[own:]])
         for name, value, grad in zip(self.parameters, values, grads, strict=False):
             vars(made)[name] = SimpleNamespace(value=value, grad=grad)
         return made
@@ -51,6 +55,13 @@ def take_apart(module: Any) -> tuple[Blueprint, tuple[np.ndarray, ...], list[Par
             settings.append((name, value))
     blueprint = Blueprint(type(module), tuple(settings), tuple(parameters), tuple(buffers))
     return blueprint, (*buffers.values(), *[p.value for p in parameters.values()]), list(parameters.values())
+
+
+def can_be_traced(layer: Any) -> bool:
+    """Whether the layer's own `forward` and `backward` can be part of a larger formula. See fusion.py."""
+    if not vars(type(layer)).get("fusable") or {"forward", "backward"} & vars(layer).keys():
+        return False
+    return take_apart(layer)[0].compiled and not take_apart(layer)[0].buffers
 
 
 def rebuild(kind: Any, kept: Sequence[Any]) -> Any:

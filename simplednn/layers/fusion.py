@@ -13,7 +13,7 @@ from numpy import ndarray
 from ..parameter import grads_of
 from ..simplemath import Ragged
 from ..simplemath.kernels.compiled import Formula
-from .blueprint import Blueprint, rebuild, take_apart
+from .blueprint import Blueprint, can_be_traced, rebuild, take_apart
 
 _MOST_LAYERS = 8
 
@@ -54,11 +54,10 @@ class Chain:
 
 def _fits(before: Any, layer: Any) -> bool:
     both = before, layer
-    if not all(vars(type(one)).get("fusable") and not {"forward", "backward"} & vars(one).keys() for one in both):
+    if not all(can_be_traced(one) and one.trainable for one in both):
         return False
     dtypes = {parameter.value.dtype for one in both for parameter in take_apart(one)[2]}
-    plain = all(take_apart(one)[0].compiled and not take_apart(one)[0].buffers and one.trainable for one in both)
-    return plain and len(dtypes) == 1 and before.output_size == layer.input_size
+    return len(dtypes) == 1 and before.output_size == layer.input_size
 
 
 def chains(layers: Sequence[Any]) -> dict[int, Chain]:

@@ -1,5 +1,7 @@
 """A look-up before a recurrent layer computes each different id once, and must give what the layers give one by one."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -19,9 +21,16 @@ def ids(rng):
 
 @pytest.fixture
 def multiplied(monkeypatch):
-    """The number of rows in each call of a dense layer."""
-    seen, forward = [], dense._forward
-    monkeypatch.setattr(dense, "_forward", lambda x, *others: seen.append(len(x)) or forward(x, *others))
+    """The number of rows in each call of a dense layer, alone or inside a time loop."""
+    seen, run = [], Formula.run
+
+    def noting(formula, arguments, *others):
+        inside = any(getattr(argument, "input", None) for argument in arguments)
+        if (formula is dense._forward or inside) and sys._getframe(1).f_code is not run.__code__:  # Not its retry.
+            seen.append(len(arguments[0]))
+        return run(formula, arguments, *others)
+
+    monkeypatch.setattr(Formula, "run", noting)
     return seen
 
 
@@ -91,3 +100,19 @@ def test_the_time_loop_refuses_a_row_outside_its_table(row):
     timeline = Timeline.of(np.array([0, 2]))._replace(table_rows=np.array([0, row]))
     with pytest.raises(ValueError, match="rows of the table from 0 to 1"):
         through_time(Formula(lambda z: (z + z,), rows=1), timeline, False, (np.ones((2, 3)),))
+
+
+@pytest.mark.parametrize("from_table", [False, True])
+def test_products_made_before_and_after_the_loop_equal_those_made_in_it(from_table, ids, rng):
+    def step(x, h, w, u, b):
+        z, kept = x @ w + b, h @ u  # The first is made before the loop, and only the second needs to be in it.
+        h[...] = np.tanh(z + kept + z @ u)
+        return z, kept, h.copy() @ w.T, x
+
+    table, weights = rng.normal(size=(20, 5)), [rng.normal(size=shape) / 9 for shape in [(5, 37), (37, 37), 37]]
+    timeline, formula, states = Timeline.of(ids.offsets), Formula(step, rows=1, carried=1), np.zeros((2, len(ids), 37))
+    given, x = (timeline._replace(table_rows=ids.rows), table) if from_table else (timeline, table[ids.rows])
+    found = through_time(formula, given, False, (x, states[0], *weights))
+    for rows in timeline.steps():
+        for mine, expected in zip(found, step(table[ids.rows[rows]], states[1, : len(rows)], *weights), strict=True):
+            np.testing.assert_allclose(mine[rows], expected, atol=1e-9)

@@ -18,7 +18,7 @@ from ...simplemath.repeated import Repeated
 from ..base import Layer, backpropagate, derived
 from ..blueprint import rebuild, take_apart
 from ..boundary import InputError
-from ..dense import Dense
+from ..dense import Dense, DenseCache
 from . import stepping
 
 
@@ -78,12 +78,12 @@ class TimeLoop(Layer):
         run, cell, z, input_cache = current_pass(), self.cell, x.values, None
         if type(z) is Repeated:
             timeline, z = timeline._replace(table_rows=z.which), z.table
-        if cell.input is not None:
+        (blueprint, arrays, _), keys = stepping.parts_for(cell, z), {}
+        if cell.input is None:
+            z = z.to_dense() if isinstance(z, SparseNDArray) else z
+        elif not blueprint.input:
             z, input_cache = cell.input.forward(z)
-        elif isinstance(z, SparseNDArray):
-            z = z.to_dense()
 
-        (blueprint, arrays, _), keys = take_apart(cell), {}
         if run.training and self.recurrent_dropout:
             keys = {i: run.draw_key() for i, name in enumerate(blueprint.parameters) if name.startswith("recurrent")}
             arrays = self._dropped(arrays, keys, len(blueprint.buffers))
@@ -94,6 +94,8 @@ class TimeLoop(Layer):
         if run.state is not None:
             _leave_state(run, place, timeline, state)
 
+        if blueprint.input and kept:
+            kept, input_cache = kept[:-2], rebuild(DenseCache, kept[-2:])
         steps = rebuild(kind, kept)
         if hasattr(steps, "penalty"):
             run.penalty += float(steps.penalty.sum())
@@ -101,20 +103,22 @@ class TimeLoop(Layer):
 
     def begin_backward(self, cache: RecurrentCache, dy: Ragged, need_dx: bool) -> stepping.Begun:
         run, cell, (steps, input_cache, x, timeline, keys, place) = current_pass(), self.cell, cache
-        blueprint, arrays, parameters = take_apart(cell)
+        blueprint, arrays, parameters = stepping.parts_for(cell, x.values)
         grads, dtype = grads_of(parameters), (steps[0] if steps else dy.values).dtype
         if keys:
             arrays = self._dropped(arrays, keys, len(blueprint.buffers))
             grads = [np.zeros_like(grad) if i in keys else grad for i, grad in enumerate(grads)]
         d_state = self._take_state(run, place, timeline, dtype)
-        arguments = *steps, dy.values, *d_state, blueprint, type(steps), *arrays, *grads
-        (dz,) = yield stepping.backward_formula(len(steps), len(d_state)), timeline, True, arguments
+        kept = steps + input_cache if blueprint.input else steps
+        arguments = *kept, dy.values, *d_state, blueprint, type(steps), need_dx, *arrays, *grads
+        (dx,) = yield stepping.backward_formula(len(kept), len(d_state)), timeline, True, arguments
         if run.state is not None:
             _leave_state(run, place, timeline, d_state)
 
         for i in keys:
             parameters[i].grad += drop(grads[i], self.recurrent_dropout, keys[i])
-        dx = dz if cell.input is None else backpropagate(cell.input, input_cache, dz, need_dx)
+        if cell.input is not None and not blueprint.input:
+            dx = backpropagate(cell.input, input_cache, dx, need_dx)
         yield None if dx is None or isinstance(x.values, SparseNDArray) else x.with_rows(dx)
 
     def _dropped(self, arrays: tuple[np.ndarray, ...], keys: dict[int, int], n_buffers: int) -> tuple[np.ndarray, ...]:

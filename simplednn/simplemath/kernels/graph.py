@@ -1,8 +1,10 @@
 """What a numpy formula does, recorded as element-wise nodes and the steps that write them to memory."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+from .job import AFTER, BEFORE, BODY
 
 # Which row of a buffer belongs to the row being computed: the row of the same number, the row of its sequence, a row
 # of the running task's scratch space, none (a weight), or the row of a table that a list of places names for it.
@@ -29,7 +31,7 @@ class Buffer:
     height: int | None = None  # Of a fixed matrix.
     argument: int | None = None  # Its place among the call's arguments and outputs; None if the program owns it.
     written: bool = False
-    multiplied: bool = False  # Whether it is a product's left side or result.
+    multiplied: int = 0  # Of how many products in the body it is the left side or the result.
     writers: list[Store | Product] = field(default_factory=list)
 
 
@@ -61,6 +63,7 @@ class Product:
     transposed: bool
     target: Node
     bias: Node | None = None
+    section: int = BODY
 
 
 @dataclass(eq=False)
@@ -72,15 +75,21 @@ class Total:
     target: Buffer | None = None
 
 
+def _product_of(node: Node) -> Product | None:
+    step = node.buffer.writers[0] if node.buffer and node.buffer.writers else None
+    return step if isinstance(step, Product) and step.target is node else None
+
+
 class Graph:
     """Builds nodes, each distinct one once.
 
     If `indexed`, the rows being computed lie anywhere in their arrays. Loops can follow an index, but products cannot,
-    so those work on copies.
+    so those work on copies. If also `timed`, the formula is one step of a time loop. A product of an argument is then
+    made before the loop, for all steps at once, and one that no later step needs can be `postponed` likewise.
     """
 
-    def __init__(self, dtype: np.dtype, indexed: bool) -> None:
-        self.dtype, self.indexed = dtype, indexed
+    def __init__(self, dtype: np.dtype, indexed: bool, timed: bool) -> None:
+        self.dtype, self.indexed, self.timed = dtype, indexed, timed
         self.assigned: dict[Buffer, Node] = {}
         self.totals: list[Total] = []
         self._nodes: dict[tuple, Node] = {}
@@ -107,8 +116,8 @@ class Graph:
 
     def _with_bias(self, rows: Node, vector: Node) -> Node | None:
         """A product adds a vector for nothing, as it stores its result."""
-        step = rows.buffer.writers[0] if rows.buffer and rows.buffer.writers else None
-        if not (isinstance(step, Product) and step.target is rows and step.bias is None):
+        step = _product_of(rows)
+        if not step or step.bias:
             return None
         if not vector.buffer or vector.per_row or vector.width != rows.width:
             return None
@@ -149,17 +158,32 @@ class Graph:
         depth, width = (matrix.width, matrix.height) if transposed else (matrix.height, matrix.width)
         if left.width != depth:
             raise ValueError(f"rows of {left.width} columns cannot be multiplied by a ({depth}, {width}) matrix")
-        if not left.buffer or (self.indexed and left.buffer.kind == ROWS):
+        kind = left.buffer.kind if left.buffer else None
+        if self.timed and left.buffer and kind in (ROWS, TABLE) and not left.buffer.writers:
+            return self._made(Product(left, matrix, transposed, self.load(Buffer(kind, width)), bias, BEFORE))
+        if not left.buffer or (self.indexed and kind in (ROWS, TABLE)):
             left = self.copy(left)
         assert left.buffer
-        result = Buffer(SCRATCH, width)
-        left.buffer.multiplied = result.multiplied = True
-        result.writers.append(Product(left, matrix, transposed, self.load(result), bias))
-        return self.load(result)
+        left.buffer.multiplied += 1
+        return self._made(Product(left, matrix, transposed, self.load(Buffer(SCRATCH, width, multiplied=1)), bias))
+
+    def _made(self, product: Product) -> Node:
+        assert product.target.buffer
+        product.target.buffer.writers.append(product)
+        return product.target
+
+    def postponed(self, node: Node) -> Node:
+        """If it is a product in a time loop's body, the same one made after the loop."""
+        product = _product_of(node)
+        if not (self.timed and product and product.section == BODY and product.left.buffer):
+            return node
+        product.left.buffer.multiplied -= 1
+        left, target = self.for_all_rows(product.left), self.load(Buffer(ROWS, node.width))
+        return self._made(replace(product, left=left, target=target, section=AFTER))
 
     def for_all_rows(self, node: Node) -> Node:
         """A load of the node from a buffer that still holds every row when the last row is done."""
-        if not node.buffer or node.buffer.kind == CARRIED or node.buffer in self.assigned:
+        if not node.buffer or node.buffer.kind in (CARRIED, TABLE) or node.buffer in self.assigned:
             node = self.copy(node)
         assert node.buffer
         if self.indexed and node.buffer.multiplied:

@@ -2,20 +2,22 @@
 
 from .tiles import TILE_ROWS
 
-# A program's header. Its first five words are the bounds of the four sections that follow it. Constants come last.
+# A program's header. Its first seven words are the bounds of the six sections that follow it. Constants come last.
 #   BUFFERS  for each: kind, source, place, width, height, written
 #   PACKS    for each matrix to pack first: STRAIGHT or TRANSPOSED, width, depth, its buffer, the packed buffer
 #   BODY     for each instruction: function, width, depth, the number of operands, and each one's buffer and offset
+#   BEFORE, AFTER   likewise: the products that a time loop makes for all steps at once
 #   TOTALS   for each `target += left.T @ right`: height, width, left and its offset, right and its offset, target
-BUFFERS, PACKS, BODY, TOTALS, END = range(5)
-SIZE, DTYPE, TILES, COST, ROWS_TASK, PACK_TASK, TOTAL_TASK, HEADER_WORDS = range(5, 13)
+BUFFERS, PACKS, BEFORE, BODY, AFTER, TOTALS, END = range(7)
+SIZE, DTYPE, TILES, COST, ROWS_TASK, PACK_TASK, BEFORE_TASK, TOTAL_TASK, HEADER_WORDS = range(7, 16)
 BUFFER_WORDS, MOST_BUFFERS = 6, 256
 ARRAY, FLOAT, CONSTANT, OWN = range(4)  # Sources: where a buffer's memory comes from.
 VECTOR = -1  # As a height.
 STRAIGHT, TRANSPOSED, PREPACKED = range(3)  # In the place of a loop's address: a product.
 
 # A job: these words, then the address and row stride of each buffer. COUNT rows or sequences are shared among TASKS.
-PROGRAM, HEIGHT, COUNT, INDEX, OFFSETS, TABLE_ROWS, ORDER, TASKS, CHUNK, PLACES = range(10)
+# GIVEN is the first argument's number of rows, which is HEIGHT unless that is a table.
+PROGRAM, GIVEN, HEIGHT, COUNT, INDEX, OFFSETS, TABLE_ROWS, ORDER, TASKS, CHUNK, PLACES = range(11)
 JOB_BYTES = 8 * (PLACES + 2 * MOST_BUFFERS)
 REVERSED, BACKWARD = 1, 2  # Bits of ORDER: sequences are read from their ends; the steps are undone, last one first.
 CHUNK_ROWS = 32 * TILE_ROWS  # Rows that go through the whole formula together.

@@ -11,6 +11,7 @@ from .graph import CARRIED, ROWS, SCRATCH, TABLE
 from .jit import kernel, native
 from .job import (
     ARRAY,
+    BEFORE_TASK,
     BUFFER_WORDS,
     BUFFERS,
     CHUNK,
@@ -20,6 +21,7 @@ from .job import (
     COUNT,
     DTYPE,
     END,
+    GIVEN,
     HEIGHT,
     IDLE_ROWS,
     INDEX,
@@ -59,7 +61,7 @@ def _bind(job_address: int, group: int, arguments: int) -> int:
     while at < program[PACKS]:
         kind, source, address, width = program[at], program[at + 1], program[at + 2], program[at + 3]
         height = job[HEIGHT] if kind == ROWS else job[COUNT] if kind == CARRIED else program[at + 4]
-        stride = 0
+        height, stride = job[GIVEN] if kind == TABLE else height, 0
         if source == OWN:
             address, stride = needed, width * size
             needed += (stride * (job[TASKS] * job[CHUNK] if kind == SCRATCH else height) + 63) & -64
@@ -72,13 +74,13 @@ def _bind(job_address: int, group: int, arguments: int) -> int:
             if fields[-1] != (array_type() if source == ARRAY else float_type()):
                 return -1
             if source == ARRAY:
-                last, flags = int((height != VECTOR) | (kind == TABLE)), _ALIGNED | program[at + 5] * _WRITEABLE
+                last, flags = int(height != VECTOR), _ALIGNED | program[at + 5] * _WRITEABLE
                 if (fields[1] & 0xFF != last + 1) | (fields[5] != program[DTYPE]) | (fields[6] & flags != flags):
                     return -1
                 shape, strides = words(fields[2]), words(fields[3])
                 if (shape[last] != width) | (width > 1) & (strides[last] != size):
                     return -1
-                if (last > 0) & (kind != TABLE) & (shape[0] != height):
+                if (last > 0) & (shape[0] != height):
                     return -1
                 address, stride = fields[0], strides[0] * last
         job[place], job[place + 1] = address, stride
@@ -104,7 +106,8 @@ def launch(arguments: int, board: int) -> int:
     program, turn = words(job[PROGRAM]), 0
     while turn < (n_groups or 1):
         group = words(groups)[ITEMS + turn] if n_groups else arguments
-        height = words(words(indices[3] if n_indices > 3 else words(group)[ITEMS])[FIELDS + 2])[0]
+        job[GIVEN] = words(words(words(group)[ITEMS])[FIELDS + 2])[0]
+        height = words(words(indices[3])[FIELDS + 2])[0] if n_indices > 3 else job[GIVEN]
         count = words(words(indices[0])[FIELDS + 2])[0] if n_indices else height
         work = program[COST] * (IDLE_ROWS + (count if n_indices == 1 else height))
         threads = words(board)[THREADS] if board and work > WORK_THAT_REPAYS_THREADS else 1
@@ -122,6 +125,10 @@ def launch(arguments: int, board: int) -> int:
         while at < program[PACKS]:
             job[place] += (memory + 63) & -64 if program[at + 1] == OWN else 0
             at, place = at + BUFFER_WORDS, place + 2
+        if program[BEFORE_TASK]:
+            job[TASKS] = threads
+            run_tasks(board, program[BEFORE_TASK], job_address, threads)
+            job[TASKS] = tasks
         if program[PACK_TASK]:
             run_tasks(board, program[PACK_TASK], job_address, tasks)
         run_tasks(board, program[ROWS_TASK], job_address, tasks)

@@ -10,7 +10,7 @@ import numpy as np
 from . import job, tasks
 from .graph import CARRIED, FIXED, ROWS, TABLE, Buffer, Graph, Node, Product, Total
 from .loops import fused_loop
-from .schedule import Loop, schedule
+from .schedule import Loop, needed_for, schedule
 from .symbols import WHAT_IS_ALLOWED, Matrix, Symbol, UnsupportedError, unsupported
 from .tiles import PANEL_BYTES, tile_table
 
@@ -29,9 +29,7 @@ def _stand_in(graph: Graph, value: Any, place: int, kind: int) -> Any:
     if kind == FIXED and value.ndim == 2:
         return Matrix(graph, Buffer(FIXED, value.shape[1], value.shape[0], place))
     buffer = Buffer(kind, value.shape[-1], argument=place)
-    if kind == TABLE:  # As a value rather than as memory, so that it is neither written nor returned.
-        return Symbol(graph, graph.apply("widen", graph.load(buffer)))
-    return Symbol(graph, graph.load(buffer), buffer)
+    return Symbol(graph, graph.load(buffer), None if kind == TABLE else buffer)  # A table is never written.
 
 
 def _holds_a_stand_in(value: Any) -> bool:
@@ -56,7 +54,7 @@ class Program:
         self.dtype = arguments[0].dtype
         self.widths: list[int] = []
         self.cost = 0
-        self._graph = graph = Graph(self.dtype, indexed=mode != ALL_ROWS)
+        self._graph = graph = Graph(self.dtype, indexed=mode != ALL_ROWS, timed=mode >= FEW_STEPS)
         self._buffers: dict[Buffer, int] = {}
         self._constants: list[int] = []  # The bits of each, kept at the end of the table.
         self._described: list[int] = []
@@ -71,9 +69,8 @@ class Program:
                 error.add_note(f"In a formula, a Symbol or Matrix stands in for each array; {WHAT_IS_ALLOWED}.")
             raise
         returned = result if isinstance(result, tuple) else [result]
-        outputs = [
-            self._output(value.rows, len(arguments)) if isinstance(value, Symbol) else None for value in returned
-        ]
+        nodes = [value.rows if isinstance(value, Symbol) else None for value in returned]
+        outputs = [node and self._output(self._postponed(node, nodes), len(arguments)) for node in nodes]
         others = tuple([value for value in returned if not isinstance(value, Symbol)])
         if any(map(_holds_a_stand_in, others)):
             raise unsupported("returning anything but rows and settings, alone or in one flat tuple,")
@@ -90,9 +87,20 @@ class Program:
         if any(total.target in read for total in graph.totals):
             raise unsupported("reading an array to which the formula adds a sum over all rows")
         self._multiplies = any(isinstance(step, Product) for step in steps)
-        body = [word for step in steps for word in self._instruction(step, pack=mode >= MANY_STEPS)]
-        table = self._link(body, self._totals(), tasks.rows_task if mode < FEW_STEPS else tasks.time_task)
+        code: dict[int, list[int]] = {job.BEFORE: [], job.BODY: [], job.AFTER: []}
+        for step in steps:
+            section = step.section if isinstance(step, Product) else job.BODY
+            code[section] += self._instruction(step, pack=mode >= MANY_STEPS and section == job.BODY)
+        table = self._link(code, self._totals(), tasks.rows_task if mode < FEW_STEPS else tasks.time_task)
         self.plan = table, tuple(self.widths), self.dtype, others, pick
+
+    def _postponed(self, node: Node, outputs: list[Node | None]) -> Node:
+        """An output on which nothing else depends need not be made step by step."""
+        graph, others = self._graph, list(outputs)
+        others.remove(node)
+        others += [*graph.assigned.values(), *[side for total in graph.totals for side in (total.left, total.right)]]
+        used = {other.buffer for other in needed_for(list(filter(None, others)))}
+        return node if node.buffer in used else graph.postponed(node)
 
     def _output(self, node: Node, n_arguments: int) -> Node:
         if node.buffer and node.width != node.buffer.width:
@@ -156,10 +164,10 @@ class Program:
             self.cost += height * total.right.width
         return table
 
-    def _link(self, body: list[int], totals: list[int], task: Any) -> np.ndarray:
+    def _link(self, code: dict[int, list[int]], totals: list[int], task: Any) -> np.ndarray:
         if len(self._described) > job.MOST_BUFFERS * job.BUFFER_WORDS:
             raise ValueError(f"a compiled formula may use at most {job.MOST_BUFFERS} arrays and constants")
-        sections = [self._described, self._packs, body, totals]
+        sections = [self._described, self._packs, *code.values(), totals]
         ends = np.cumsum([job.HEADER_WORDS, *map(len, sections)])
         header = [
             *ends,
@@ -169,6 +177,7 @@ class Program:
             self.cost,
             task.address,
             tasks.pack_task.address if self._packs else 0,
-            tasks.total_task.address if totals else 0,
+            tasks.before_task.address if code[job.BEFORE] else 0,
+            tasks.total_task.address if totals or code[job.AFTER] else 0,
         ]
         return np.array([word for part in (header, *sections, self._constants) for word in part], np.int64)

@@ -38,7 +38,7 @@ def _keep_firsts(ids: np.ndarray, seen: np.ndarray) -> int:
     count = 0
     for i in range(len(ids)):
         row = ids[i]
-        ids[count], count = row, count + 1 - np.int64(seen[np.uint64(row)])
+        ids[count], count = row, count + (seen[np.uint64(row)] == 0)
         seen[np.uint64(row)] = 1
     for i in range(count):
         seen[np.uint64(ids[i])] = 0

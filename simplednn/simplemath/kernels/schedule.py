@@ -26,14 +26,20 @@ def _writers(node: Node) -> list[Store | Product]:
     return [step for source in _nodes(node, {}) if source.buffer for step in source.buffer.writers]
 
 
-def _assignments(graph: Graph, others: list[Node]) -> list[Store]:
-    """The writes to arguments, which come last. If one could overwrite what another reads, they use copies."""
+def needed_for(nodes: list[Node]) -> dict[Node, None]:
+    """Every node that these are computed from, also by way of memory."""
     everything: dict[Node, None] = {}
-    waiting = [*others, *graph.assigned.values()]
+    waiting = list(nodes)
     while waiting:
         if (node := waiting.pop()) not in everything:
             everything |= _nodes(node, {})
             waiting += [step.left if isinstance(step, Product) else step.node for step in _writers(node)]
+    return everything
+
+
+def _assignments(graph: Graph, others: list[Node]) -> list[Store]:
+    """The writes to arguments, which come last. If one could overwrite what another reads, they use copies."""
+    everything = needed_for([*others, *graph.assigned.values()])
     sliced = any(
         node.buffer in graph.assigned and node.width != node.buffer.width for node in everything if node.buffer
     )

@@ -83,7 +83,7 @@ def merge(
         while a < a_end or b < b_end:
             a_column = a_columns[uint64(a)] if a < a_end else _PAST_THE_END
             b_column = b_columns[uint64(b)] if b < b_end else _PAST_THE_END
-            from_a, from_b = np.int64(a_column <= b_column), np.int64(b_column <= a_column)
+            from_a, from_b = int(a_column <= b_column), int(b_column <= a_column)
             a, b = a + from_a, b + from_b
             x, y = a_data[uint64(a & -from_a)], b_data[uint64(b & -from_b)]
             if operation < 2:

@@ -1,14 +1,17 @@
-"""One thread's share of a job: of its rows, of its sequences, of the packing before them or the totals after them."""
+"""One thread's share of a job: of its rows, of its sequences, or of what comes before or after them."""
 
-from .graph import CARRIED, ROWS, SCRATCH
+from .graph import CARRIED, FIXED, SCRATCH
 from .jit import native
 from .job import (
+    AFTER,
     BACKWARD,
+    BEFORE,
     BODY,
     BUFFER_WORDS,
     CHUNK,
     COUNT,
     END,
+    GIVEN,
     HEADER_WORDS,
     HEIGHT,
     INDEX,
@@ -38,21 +41,23 @@ _INDEX_BYTES = 2 * 8 * LIST_WORDS  # The rows of a step, and then their rows in 
 
 
 @native
-def _run_body(job_address: int, task: int, row: int, index: int, sequence: int, count: int, packed: int) -> int:
-    """All instructions, for `count` rows of consecutive sequences: from `row` on, or those that `index` lists."""
+def _run(
+    job_address: int, section: int, task: int, row: int, index: int, sequence: int, count: int, packed: int
+) -> int:
+    """A section's instructions, for `count` rows of consecutive sequences: from `row` on, or as `index` lists."""
     job = words(job_address)
     program = words(job[PROGRAM])
     operands_address = stack(JOB_BYTES)
     operands = words(operands_address)
-    size, at = program[SIZE], program[BODY]
-    while at < program[TOTALS]:
+    size, at = program[SIZE], program[section]
+    while at < program[section + 1]:
         function, width, depth, n = program[at], program[at + 1], program[at + 2], 2 * program[at + 3]
         at += 4
         i = 0
         while i < n:
             buffer = program[at + i]
             kind, stride = program[HEADER_WORDS + BUFFER_WORDS * buffer], job[PLACES + 2 * buffer + 1]
-            first = task * job[CHUNK] if kind == SCRATCH else row if kind == ROWS else sequence * (kind == CARRIED)
+            first = task * job[CHUNK] if kind == SCRATCH else sequence if kind == CARRIED else row * (kind != FIXED)
             operands[i], operands[i + 1] = job[PLACES + 2 * buffer] + program[at + i + 1] + first * stride, stride
             i += 2
         at += n
@@ -76,7 +81,7 @@ def rows_task(job_address: int, task: int) -> int:
         count = end - row if end - row < job[CHUNK] else job[CHUNK]
         for i in range(count + ROWS_AHEAD if job[INDEX] else 0):
             words(index)[i] = words(job[INDEX])[row + i if row + i < end else row]
-        _run_body(job_address, task, 0 if job[INDEX] else row, index, 0, count, PACKED)
+        _run(job_address, BODY, task, 0 if job[INDEX] else row, index, 0, count, PACKED)
         row += count
     return 0
 
@@ -113,7 +118,7 @@ def time_task(job_address: int, task: int) -> int:
                 running += 1
             for i in range(ROWS_AHEAD):  # A guess at the next step's first rows. A wrong one does no harm.
                 rows[running + i], rows[LIST_WORDS + running + i] = rows[i] + onward, 0
-            _run_body(job_address, task, 0, rows_address, first, running, PACKED_FROM_RIGHT if done & 1 else PACKED)
+            _run(job_address, BODY, task, 0, rows_address, first, running, PACKED_FROM_RIGHT if done & 1 else PACKED)
             done += 1
         first += most
     return 0
@@ -125,7 +130,7 @@ def pack_task(job_address: int, task: int) -> int:
     job = words(job_address)
     program = words(job[PROGRAM])
     size, at = program[SIZE], program[PACKS]
-    while at < program[BODY]:
+    while at < program[BEFORE]:
         transposed, width, depth = program[at] == TRANSPOSED, program[at + 1] * size, program[at + 2]
         matrix, packed = PLACES + 2 * program[at + 3], PLACES + 2 * program[at + 4]
         function = words(program[TILES])[PACK_TRANSPOSED if transposed else PACK]
@@ -142,9 +147,22 @@ def pack_task(job_address: int, task: int) -> int:
 
 
 @native
+def _run_share(job_address: int, section: int, task: int, height: int) -> int:
+    tasks = words(job_address)[TASKS]
+    row, end = height * task // tasks, height * (task + 1) // tasks
+    return _run(job_address, section, task, row, 0, 0, end - row, PACKED)
+
+
+@native
+def before_task(job_address: int, task: int) -> int:
+    return _run_share(job_address, BEFORE, task, words(job_address)[GIVEN])
+
+
+@native
 def total_task(job_address: int, task: int) -> int:
-    """A share of each `target += left.T @ right`, cut along the target's longer side."""
+    """A share of the postponed products, and of each `target += left.T @ right`, cut along the target's longer side."""
     job = words(job_address)
+    _run_share(job_address, AFTER, task, job[HEIGHT])
     program = words(job[PROGRAM])
     size, at = program[SIZE], program[TOTALS]
     while at < program[END]:
