@@ -264,7 +264,7 @@ class Trainer(Saveable):
                 if len(validation) not in (2, 3):
                     raise ValueError(f"expected (x, y) or (x, y, sample_weight), got {len(validation)} items")
                 return data, self._read(*validation)
-            if type(validation) is list and len(validation) == 2 and len(validation[0]) not in (2, 3):
+            if type(validation) is list and list(map(type, validation)) == [list, list] and len(validation[0]) > 3:
                 raise ValueError("a list is read as a stream of batches; pass the examples as a tuple (x, y)")
             return data, self._read(validation, epochs=epochs)
         except ValueError as error:
