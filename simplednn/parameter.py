@@ -156,8 +156,8 @@ class Parameter(Saveable):
     def __deepcopy__(self, memory: Any) -> Parameter:
         result = object.__new__(type(self))
         state = self._everything()
-        value = state.pop("value")  # `__setstate__` copies it.
-        result.__setstate__(copy.deepcopy(state, memory) | {"value": value})
+        shared = {name: state.pop(name) for name in ("value", "initializer")}  # `__setstate__` copies the value.
+        result.__setstate__(copy.deepcopy(state, memory) | shared)
         return result
 
     def __repr__(self) -> str:

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -50,6 +52,13 @@ def test_bad_settings_are_refused():
         Uniform(1, 0)
     with pytest.raises(ValueError, match="std"):
         Normal(-1)
+
+
+def test_twins_draw_from_the_same_initializer():
+    layer = Dense(
+        2, 2, initializer=functools.partial(lambda own, shape, _: own.random(shape), np.random.default_rng(0))
+    )
+    assert (layer.twin().weight.value != layer.twin().weight.value).all()
 
 
 def test_a_twin_is_drawn_anew_also_from_a_copy_and_keeps_its_null_vector():

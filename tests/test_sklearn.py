@@ -328,6 +328,8 @@ def test_partial_fit_on_shifted_rows_keeps_what_fit_has_learnt(rng):
     x, rule = rng.normal(size=(400, 3)), [1, 2, 3]
     regressor = NeuralRegressor(random_state=0).fit(x, x @ rule).partial_fit(x + 3, (x + 3) @ rule)
     assert regressor.score(x, x @ rule) > 0.98
+    regressor, small = NeuralRegressor(random_state=0).fit(x * [1, 1, 0], x[:, 0]), x * [1, 1, 0.1]
+    assert regressor.partial_fit(small[:1], x[:1, 0]).score(small, x[:, 0]) > 0.98  # A constant column has moved.
 
 
 def test_a_warm_start_that_diverges_keeps_the_last_fit(data):

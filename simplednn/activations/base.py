@@ -1,6 +1,5 @@
 """The `Activation` contract, and activations by name."""
 
-import functools
 import math
 import numbers
 import re
@@ -17,9 +16,9 @@ _BY_NAME: dict[str, type[Activation]] = {}
 def _on_copies(method: Any) -> Callable[..., Any]:
     """A user's method may change its arrays in place, while the layer still needs them."""
 
-    @functools.wraps(method)
-    def guarded(self: Any, *given: Any) -> Any:
-        return method.__get__(self)(*[x.copy() if hasattr(x, "copy") else x for x in given])
+    def guarded(self: Any, *given: Any, **options: Any) -> Any:
+        bound = method.__get__(self, type(self)) if hasattr(method, "__get__") else method
+        return bound(*[x.copy() if hasattr(x, "copy") else x for x in given], **options)
 
     return guarded
 
@@ -40,8 +39,10 @@ class Activation(Saveable):
         if cls.__module__.startswith(f"{__package__}."):
             _BY_NAME[cls.name], cls.compiled = cls, True
         else:
-            for method in {"forward", "backward"} & vars(cls).keys():
-                setattr(cls, method, _on_copies(vars(cls)[method]))
+            for method in "forward", "backward":
+                owner = next(kind for kind in cls.__mro__ if method in vars(kind))
+                if owner is cls or not issubclass(owner, Activation):  # Another activation's is guarded, or ours.
+                    setattr(cls, method, _on_copies(vars(owner)[method]))
 
     def forward(self, z: Any) -> tuple[Any, Any]:
         raise NotImplementedError

@@ -72,7 +72,7 @@ class Layer(Module):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """An activation may be replaced by the name of another, as in a constructor."""
-        if name in self._built_in:
+        if name in self._built_in and not contract.is_users(type(self)):
             raise AttributeError(f"{name} is built into the parts of this {type(self).__name__}: make a new one")
         by_name = isinstance(vars(self).get(name), activations.Activation) and isinstance(value, str | None)
         super().__setattr__(name, activations.get(value) if by_name else value)

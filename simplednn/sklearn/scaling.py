@@ -36,6 +36,8 @@ class ColumnScaler(Saveable):
             before, varied = vars(self).copy(), self._take_in(x, weights) | (self.room < _ROWS_THAT_SETTLE)
             for name in "mean", "variance", "scale", "indicator":
                 setattr(self, name, np.where(self.room, getattr(self, name), before[name]))
+            if not self.room.all():  # Many constant rows make the spread of a column that varies late look tiny.
+                self.scale = np.maximum(self.scale, before["scale"])
             self.room = np.maximum(self.room - varied * (len(x) if partial else _ROWS_THAT_SETTLE), 0)
 
     def _take_in(self, x: Any, weights: np.ndarray | None) -> np.ndarray:

@@ -173,6 +173,7 @@ def test_a_real_libsvm_file_reads_as_in_scikit_learn(shared):
         ('text,"Notes\n(optional)",label\ngood,,p\n', (["good"], ["p"])),
         ('text,label,"Notes\n(optional)"\ngood,p,\n', (["good"], ["p"])),
         ('id,"Rater\nname",text,label\n1,Bo,good,p\n', (["good"], ["p"])),
+        ('text\tlabel\t"my\nnotes" \ngood\tp\tx\n', (["good"], ["p"])),
         ('Label,"draft\ntext,label\ngood,p\n', (["good"], ["p"])),
         ('text\tlabel\t"note\na\tp\tx\nb\tn\t5"\nc\tp\tz\n', (["a", "b", "c"], ["p", "n", "p"])),
         ('text,label\n5" disk,"p" \n', (['5" disk'], ["p"])),

@@ -185,7 +185,10 @@ def scales_a_scalar(x, alpha, total):
 
 
 def adds_conditions(x, alpha, total):
-    return np.split(x * ((x > -1) + (x > 0)), np.int64(2), axis=1)[1]
+    count = np.zeros_like(x, dtype=x.dtype)
+    count[...] = x > -1
+    count += x > 0
+    return np.split(x * ((x > -1) * (x < 5) + (x > 0)) + count, np.int64(2), axis=1)[1]
 
 
 @pytest.mark.parametrize("formula", [scales_a_scalar, adds_conditions])

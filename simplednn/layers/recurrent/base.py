@@ -162,7 +162,7 @@ class Recurrent(TimeLoop):
             raise TypeError(f"Recurrent expects a Cell, got {cell!r}")
         if not isinstance(getattr(cell, "state_sizes", None), tuple | list):
             raise TypeError(f"{type(cell).__name__} must set state_sizes to a tuple of widths, such as (size,)")
-        if type(cell.state_sizes) is list:  # A formula's settings must be hashable.
+        if type(vars(cell).get("state_sizes")) is list:  # A formula's settings must be hashable.
             cell.state_sizes = tuple(cell.state_sizes)
         self.cell, self.recurrent_dropout = cell, checks.fraction("recurrent_dropout", recurrent_dropout)
         if recurrent_dropout and not any(name.startswith("recurrent") for name in take_apart(cell)[0].parameters):

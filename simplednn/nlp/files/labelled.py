@@ -78,9 +78,12 @@ def _readings(line: str, ahead: Lines, delimiter: str) -> list[tuple[list[str], 
     """The cells of a row that starts with this line, and how many more lines it takes. The likelier comes first."""
     found = [(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)), 0)]
     texts = itertools.chain([line], (text for _, text in itertools.islice(ahead, _MOST_TITLE_LINES)))
-    reader = csv.reader((text + "\n" for text in texts), delimiter=delimiter, skipinitialspace=True, strict=True)
-    with contextlib.suppress(csv.Error):  # A quoted cell may hold line ends, but between tabs a quote is often text.
-        found.insert(delimiter == "\t", (next(reader), reader.line_num - 1))
+    reader = csv.reader(
+        (text.rstrip(" ") + "\n" for text in texts), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    with contextlib.suppress(csv.Error):  # A quoted cell may hold line ends, but in a TSV file, hardly tabs too.
+        cells = next(reader)
+        found.insert(delimiter == "\t" and "\t" in "".join(cells), (cells, reader.line_num - 1))
     return [([cell.strip() for cell in cells], further) for cells, further in found]
 
 

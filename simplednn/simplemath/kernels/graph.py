@@ -9,17 +9,6 @@ from .job import AFTER, BEFORE, BODY
 # Which row of a buffer belongs to the row being computed: the row of the same number, the row of its sequence, a row
 # of the running task's scratch space, none (a weight), or the row of a table that a list of places names for it.
 ROWS, CARRIED, SCRATCH, FIXED, TABLE = range(5)
-_CONDITIONS = {
-    "less",
-    "less_equal",
-    "greater",
-    "greater_equal",
-    "equal",
-    "not_equal",
-    "bitwise_and",
-    "bitwise_or",
-    "invert",
-}
 
 
 @dataclass(eq=False)
@@ -108,8 +97,6 @@ class Graph:
         widths = [node.width for node in inputs]
         if len(set(widths) - {0, 1}) > 1:
             raise ValueError(f"np.{function} cannot combine rows of {' and '.join(map(str, widths))} columns")
-        if function == "add" and all(node.function in _CONDITIONS for node in inputs):  # As in numpy.
-            function = "bitwise_or"
         if function == "add" and (biased := self._with_bias(*inputs)):
             return biased
         return self._node(function, inputs, max(widths), any(node.per_row for node in inputs))

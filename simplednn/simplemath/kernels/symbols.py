@@ -12,6 +12,8 @@ from .functions import FUNCTIONS
 from .graph import FIXED, Buffer, Graph, Node, Total
 
 WHAT_IS_ALLOWED = "docs/extending.md lists what a compiled formula may use"
+_TESTS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
+_KEEP_BOOLS = {"add", "multiply", "maximum", "minimum", "bitwise_and", "bitwise_or", "invert"}
 
 
 class UnsupportedError(TypeError, AttributeError):
@@ -71,12 +73,17 @@ class _Transposed:
         return Total(self.node, right.rows)
 
 
+def _all_bool(values: Any) -> bool:
+    """Truth values count as 0 and 1, except that numpy adds two of them with `or`."""
+    return all(isinstance(value, Symbol) and value.is_bool for value in values)
+
+
 class Symbol(_StandIn, NDArrayOperatorsMixin):
     """Rows (n, width), a vector (width,) or a scalar. `argument` is the buffer that writing to it changes."""
 
-    def __init__(self, graph: Graph, node: Node, argument: Buffer | None = None) -> None:
+    def __init__(self, graph: Graph, node: Node, argument: Buffer | None = None, is_bool: bool = False) -> None:
         self.graph, self.node, self.argument, self.dtype = graph, node, argument, graph.dtype
-        self.is_slice = False
+        self.is_slice, self.is_bool = False, is_bool
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -105,13 +112,15 @@ class Symbol(_StandIn, NDArrayOperatorsMixin):
         raise unsupported(f"element-wise arithmetic with a {type(value).__name__}")
 
     def _apply(self, function: str, *inputs: Any) -> Symbol:
-        return Symbol(self.graph, self.graph.apply(function, *map(self._node, inputs)))
+        bools = function in _KEEP_BOOLS and _all_bool(inputs)
+        node = self.graph.apply("bitwise_or" if bools and function == "add" else function, *map(self._node, inputs))
+        return Symbol(self.graph, node, is_bool=bools or function in _TESTS)
 
     def dot(self, matrix: Any) -> Symbol:
         return self @ matrix
 
     def copy(self) -> Symbol:
-        return Symbol(self.graph, self.node)
+        return Symbol(self.graph, self.node, is_bool=self.is_bool)
 
     def __getitem__(self, key: Any) -> Symbol:
         if key is Ellipsis:
@@ -121,7 +130,7 @@ class Symbol(_StandIn, NDArrayOperatorsMixin):
             raise unsupported("indexing rows")
         if not isinstance(columns, slice) or (chosen := range(self.node.width)[columns]).step != 1 or not chosen:
             raise unsupported("an index other than a range of columns")
-        part = Symbol(self.graph, self.graph.columns(self.node, chosen.start, len(chosen)))
+        part = Symbol(self.graph, self.graph.columns(self.node, chosen.start, len(chosen)), is_bool=self.is_bool)
         part.is_slice = self.is_slice = True  # In numpy they would now share memory.
         return part
 
@@ -185,8 +194,8 @@ class Symbol(_StandIn, NDArrayOperatorsMixin):
             return getattr(self, name)(*args[1:], **options)
         if name == "dot" and len(args) == 2 and not options:
             return args[0] @ args[1]
-        if options.keys() - {"axis"}:
-            raise unsupported(f"np.{name} with the keyword {min(options.keys() - {'axis'})}")
+        if unknown := options.keys() - {"axis", "dtype" if options.get("dtype") == self.dtype else None}:
+            raise unsupported(f"np.{name} with the keyword {min(unknown)}")
         if name == "where":
             return self._apply(name, *args)
         if name == "clip" and len(args) == 3:
@@ -194,9 +203,11 @@ class Symbol(_StandIn, NDArrayOperatorsMixin):
         if name == "hsplit" or (name == "split" and options.get("axis") in (1, -1)):
             return self._split(args[1])
         if name == "hstack" or (name == "concatenate" and options.get("axis") in (1, -1)):
-            return Symbol(self.graph, self.graph.concatenate([part.rows for part in args[0]]))
+            return Symbol(
+                self.graph, self.graph.concatenate([part.rows for part in args[0]]), is_bool=_all_bool(args[0])
+            )
         if name in ("zeros_like", "ones_like"):
-            filled = self.copy()
+            filled = Symbol(self.graph, self.node, is_bool=self.is_bool and not options)
             filled[...] = float(name == "ones_like")
             return filled
         raise unsupported(f"this use of np.{name}")
