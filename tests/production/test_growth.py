@@ -32,7 +32,6 @@ from simplednn.losses import MSE, CRFLoss, SoftmaxCrossEntropy
 from simplednn.nlp import Tagger, TextClassifier
 from simplednn.optimizers import Adam
 from simplednn.simplemath import Ragged, SparseNDArray
-from simplednn.simplemath.kernels.pool import pool
 from simplednn.simplemath.kernels.timeline import Timeline
 from tests.layer_cases.core import Elman
 from tests.support import assert_same, randomized, run_python
@@ -94,8 +93,7 @@ def memory_at(batch=32, length=20, words=10_000, classes=20):
     [({"batch": 320}, 10), ({"length": 200}, 10), ({"words": 100_000}, 1), ({"classes": 200}, 10)],
     ids=str,
 )
-def test_a_steps_memory_grows_no_faster_than_its_work(size, most, monkeypatch):
-    monkeypatch.setattr(pool, "threads", 1)  # With more, timing decides whether both directions hold memory at once.
+def test_a_steps_memory_grows_no_faster_than_its_work(size, most):
     assert memory_at(**size) < 1.05 * most * memory_at()
 
 

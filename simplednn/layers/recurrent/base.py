@@ -111,7 +111,7 @@ class TimeLoop(Layer):
         d_state = self._take_state(run, place, timeline, dtype)
         kept = steps + input_cache if blueprint.input else steps
         arguments = *kept, dy.values, *d_state, blueprint, type(steps), need_dx, *arrays, *grads
-        (dx,) = yield stepping.backward_formula(len(kept), len(d_state)), timeline, True, arguments
+        dx = (yield stepping.backward_formula(len(kept), len(d_state)), timeline, True, arguments)[0]
         if run.state is not None:
             _leave_state(run, place, timeline, d_state)
 

@@ -97,16 +97,17 @@ def forward_formula(n_states: int) -> Formula:
 def backward_formula(n_kept: int, n_states: int) -> Formula:
     """(*cache, dy, *d_state, blueprint, the cache's type, need_dx, *arrays) -> (dz,); d_state is updated in place.
 
-    With an input layer, the cache ends in that layer's, and the result is its dx.
+    With an input layer, the cache ends in that layer's, and the result is (dx, dz). Being returned, dz is allocated
+    before any loop starts, so peak memory does not depend on whether two loops overlap.
     """
 
-    def step_backward(*arguments: Any) -> tuple[Any]:
+    def step_backward(*arguments: Any) -> tuple[Any, ...]:
         kept, (dy, *rest) = arguments[:n_kept], arguments[n_kept:]
         d_state, (blueprint, kind, need_dx, *arrays) = rest[:n_states], rest[n_states:]
         cell, own = blueprint.build(arrays), kept[:-2] if blueprint.input else kept
         result = cell.step_backward(rebuild(kind, _copies(own)), dy.copy(), _copies(d_state))
         dz, d_before = _unpacked(result, "step_backward", "dz", "the gradient of the previous state")
         _hand_on(d_state, d_before, "the gradient of its previous state")
-        return (_dense_backward(cell.input, DenseCache(*kept[-2:]), dz, need_dx) if blueprint.input else dz,)
+        return (_dense_backward(cell.input, DenseCache(*kept[-2:]), dz, need_dx), dz) if blueprint.input else (dz,)
 
     return Formula(step_backward, rows=n_kept + 1, carried=n_states)
