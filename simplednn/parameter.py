@@ -137,7 +137,9 @@ class Parameter(Saveable):
 
     def convert(self, dtype: DTypeLike) -> None:
         """Change precision in place. The gradient is dropped."""
-        self.__setstate__(self._everything() | {"value": self._value.astype(checks.float_dtype(dtype))})
+        initializer = self.initializer
+        self.__setstate__(self.__getstate__() | {"value": self._value.astype(checks.float_dtype(dtype))})
+        self.initializer = initializer
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         raise TypeError("a Parameter is no array: compute with its `.value`, and add into its `.grad`")
@@ -147,17 +149,14 @@ class Parameter(Saveable):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Parameter.__init__(self, state["value"])
-        self.frozen, self.initializer = bool(state["frozen"]), state.get("initializer")
-
-    def _everything(self) -> dict[str, Any]:
-        """What a copy keeps. Files leave out the initializer, which may be any function."""
-        return self.__getstate__() | {"initializer": self.initializer}
+        self.frozen = bool(state["frozen"])
 
     def __deepcopy__(self, memory: Any) -> Parameter:
-        result = object.__new__(type(self))
-        state = self._everything()
-        shared = {name: state.pop(name) for name in ("value", "initializer")}  # `__setstate__` copies the value.
-        result.__setstate__(copy.deepcopy(state, memory) | shared)
+        """A copy shares the initializer. Files leave that out, since it may be any function."""
+        result, state = object.__new__(type(self)), self.__getstate__()
+        value = state.pop("value")  # `__setstate__` copies it.
+        result.__setstate__(copy.deepcopy(state, memory) | {"value": value})
+        result.initializer = self.initializer
         return result
 
     def __repr__(self) -> str:

@@ -14,7 +14,8 @@ def class_weights(setting: Any, labels: Sequence[Any], y: np.ndarray, weights: n
     As in scikit-learn, a dict that names all the labels may name others too: a fold may lack a rare one.
     """
     if isinstance(setting, Mapping):
-        unknown = [key for key in setting if key not in labels]
+        known = set(labels)
+        unknown = [key for key in setting if key not in known]
         if unknown and not all(label in setting for label in labels):
             raise ValueError(f"class_weight has {unknown!r:.200}, but the classes are {labels!r:.200}")
         return np.array([checks.non_negative("class_weight", setting.get(label, 1)) for label in labels])

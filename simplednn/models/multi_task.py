@@ -51,7 +51,7 @@ def task_metric(loss: MultiTaskLoss, task: int, metric: str | Metric = "accuracy
         gold = batches.nest([targets[task][i][0] for i in present], depth)
         predicted = take_rows(batches.nest(predictions[task], depth), present)
         weights = None if sample_weight is None else sample_weight[present]
-        return measure(function, task_loss, gold, predicted, weights)
+        return measure({name: function}, task_loss, gold, predicted, weights)[name]
 
     measured.__name__ = f"{name}_{task}"
     return measured

@@ -186,13 +186,13 @@ def _strays(tags: Iterable[Any]) -> list[Any]:
 
 def _are_spans(tags: list[Any]) -> bool:
     """Bare letters, such as S, M and L, count only beside a B, or as I and O."""
-    parts = [split_tag(tag) for tag in tags if is_span_tag(tag)]
+    split = [split_tag(tag) for tag in tags if is_span_tag(tag)]
     if strays := _strays(tags):
-        if {"B", "I"} <= {role for role, kind in parts if kind}:
+        if {"B", "I"} <= {role for role, kind in split if kind}:
             warnings.warn(f"the tags are not learnt or scored as spans, because of {strays!r:.80}", stacklevel=5)
         return False
-    marked = any(kind for _, kind in parts) or "B" in tags or {"I", "O"} <= set(tags)
-    return marked and len({role for role, _ in parts}) > 1
+    marked = any(kind for _, kind in split) or "B" in tags or {"I", "O"} <= set(tags)
+    return marked and len({role for role, _ in split}) > 1
 
 
 def _scheme(tags: list[str], paths: Ragged) -> str | None:

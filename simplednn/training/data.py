@@ -95,10 +95,8 @@ class InMemory:
 
     def epoch(self, size: int, rng: np.random.Generator | None) -> tuple[int, Iterator[Examples]]:
         """A number by which to know the data again, and the batches."""
-        order, starts = (
-            np.arange(self.count) if rng is None else rng.permutation(self.count),
-            range(0, self.count, size),
-        )
+        order = np.arange(self.count) if rng is None else rng.permutation(self.count)
+        starts = range(0, self.count, size)
         return self.fingerprint, (self.examples.take(order[start : start + size]) for start in starts)
 
     def parts(self) -> Iterator[Examples]:

@@ -55,10 +55,12 @@ def by_name(metrics: Metrics) -> dict[str, Metric]:
     return {name: accuracy if isinstance(metric, str) else metric for name, metric in metrics.items()}
 
 
-def measure(metric: Metric, loss: Loss, targets: Batch, predictions: Batch, weights: Batch | None) -> float:
-    """A metric of rows as arrays and of sequences as lists, without what has weight 0 or what the loss ignores.
+def measure(
+    metrics: dict[str, Metric], loss: Loss, targets: Batch, predictions: Batch, weights: Batch | None
+) -> dict[str, float]:
+    """Each metric, of rows as arrays and of sequences as lists, without what has weight 0 or what the loss ignores.
 
-    If it has the argument `sample_weight`, it gets the weights: one for each example, or lists like the targets.
+    One that has the argument `sample_weight` gets the weights: one for each example, or lists like the targets.
     """
     if type(weights) is np.ndarray and not weights.all():
         targets, predictions, weights = take_rows((targets, predictions, weights), np.flatnonzero(weights))
@@ -69,10 +71,12 @@ def measure(metric: Metric, loss: Loss, targets: Batch, predictions: Batch, weig
     def given(batch: Batch) -> Any:
         return batches.in_form(batch if counted is None else _only(batch, counted), list)
 
-    if weights is None or "sample_weight" not in declared_arguments(metric):
-        return float(metric(given(targets), given(predictions)))
-    alike = type(weights) is type(targets)
-    return float(metric(given(targets), given(predictions), sample_weight=given(weights) if alike else weights))
+    sides, scores = (given(targets), given(predictions)), {}
+    weights = given(weights) if type(weights) is type(targets) else weights
+    for name, metric in metrics.items():
+        weighs = weights is not None and "sample_weight" in declared_arguments(metric)
+        scores[name] = float(metric(*sides, sample_weight=weights) if weighs else metric(*sides))
+    return scores
 
 
 def _only(batch: Batch, counted: np.ndarray) -> Batch:

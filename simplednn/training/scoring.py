@@ -36,5 +36,5 @@ def score(model: Layer, loss: Loss, data: InMemory | Stream, metrics: dict[str, 
             given = [batches.like(y, weight_per_row(w, y)) for w, (y, _) in zip(given, pairs, strict=True)]
         (targets, predictions), weights = batches.concatenate(pairs), batches.concatenate(given)
         weights = None if (rows_of(weights) == 1).all() else weights
-        scores |= {name: measure(metric, loss, targets, predictions, weights) for name, metric in metrics.items()}
+        scores |= measure(metrics, loss, targets, predictions, weights)
     return scores

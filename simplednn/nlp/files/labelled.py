@@ -128,8 +128,8 @@ def _tab_rows(path: Path, lines: list[tuple[int, str]]) -> Iterable[tuple[int, l
     with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
     if all(map(_QUOTED.fullmatch, with_quotes)):
         return _quoted_rows(path, lines, "\t") if with_quotes else rows
-    filled = {line.rstrip(" \t").count("\t") for _, line in lines if line.strip(" \t")}
-    if len({len(cells) for _, cells in rows}) > 1 < len(filled):  # Cells hold line ends or tabs, or the file is broken.
+    uneven = len({len(cells) for _, cells in rows}) > 1  # Either cells hold line ends or tabs, or the file is broken,
+    if uneven and len({text.count("\t") for _, line in lines if (text := line.rstrip(" \t"))}) > 1:  # or tabs trail.
         try:
             quoted = list(_quoted_rows(path, lines, "\t"))
         except ValueError:

@@ -162,7 +162,7 @@ class Graph:
     def postponed(self, node: Node) -> Node:
         """If it is a product in a time loop's body, the same one made after the loop."""
         product = _product_of(node)
-        if not (self.timed and product and product.section == BODY and product.left.buffer):
+        if not (product and product.section == BODY and product.left.buffer):
             return node
         product.left.buffer.multiplied -= 1
         left, target = self.for_all_rows(product.left), self.load(Buffer(ROWS, node.width))

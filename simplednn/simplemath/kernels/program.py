@@ -97,6 +97,8 @@ class Program:
     def _postponed(self, node: Node, outputs: list[Node | None]) -> Node:
         """An output on which nothing else depends need not be made step by step."""
         graph, others = self._graph, list(outputs)
+        if not graph.timed:
+            return node
         others.remove(node)
         others += [*graph.assigned.values(), *[side for total in graph.totals for side in (total.left, total.right)]]
         used = {other.buffer for other in needed_for(list(filter(None, others)))}
