@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .layers import Layer
+from .layers import Embedding, Layer
 from .layers.boundary import admit
 from .losses import Loss
 from .passes import Pass
@@ -17,7 +17,7 @@ from .simplemath.ragged import rows_of
 if TYPE_CHECKING:
     from .autodiff import Graph
 
-_STEP = 1e-6
+_STEP, _NUDGE = 1e-6, 0.01
 
 __all__ = ["GradientError", "check_graph", "check_layer", "check_loss"]
 
@@ -31,8 +31,8 @@ def check_layer(
 ) -> dict[str, float]:
     """Compare the gradients of the parameters, the input and the initial state with central differences.
 
-    It works on a float64 copy of the layer, with a random output gradient and the same dropout in every run. At a kink
-    there is no slope to compare with: give a ReLU after another a bias other than 0.
+    It works on a float64 copy of the layer, with a random output gradient and the same dropout in every run. The copy's
+    parameters are nudged: a gain of 1 would hide a forgotten factor, and a bias of 0 can leave a ReLU at its kink.
 
     Args:
         tolerance: the largest error allowed, as a share of that gradient's largest element (at least 0.01).
@@ -51,6 +51,11 @@ def check_layer(
     if not isinstance(layer, Layer):
         raise TypeError(f"check_layer expects a layer, got {layer!r:.80}")
     layer, rng = layer.astype(np.float64).unfreeze(), np.random.default_rng(0)
+    for parameter in layer.parameters().values():
+        parameter.value += rng.uniform(0, _NUDGE, parameter.shape)
+    for part in layer, *layer.modules().values():
+        if isinstance(part, Embedding):
+            part.null_id = None  # Its gradient is withheld on purpose.
     x = _in_float64(copy.deepcopy(admit(layer, x)))
     states = None if state is None else [np.array(array, np.float64) for array in state]
 

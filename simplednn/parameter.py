@@ -43,8 +43,10 @@ class Parameter(Saveable):
 
     Attributes:
         frozen: optimizers leave a frozen parameter as it is.
+        statistics: its layer's running statistics, for `Averaging`. The layer's training pass names them.
     """
 
+    statistics: tuple[np.ndarray, ...] = ()
     data = known_as("its numbers are `value`")
     requires_grad = trainable = known_as("set `frozen = True`, or call the layer's `freeze()`")
 

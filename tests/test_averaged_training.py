@@ -5,7 +5,7 @@ import pytest
 
 import simplednn
 from simplednn import Trainer, load, save
-from simplednn.layers import Dense, Embedding, MeanPool, Sequential
+from simplednn.layers import BatchNorm, Dense, Embedding, MeanPool, Sequential
 from simplednn.losses import SoftmaxCrossEntropy
 from simplednn.optimizers import Adam, Averaging
 from tests.support import assert_same, weights
@@ -76,3 +76,26 @@ def test_an_estimator_predicts_with_the_means_of_its_solver(tmp_path):
             assert_same(weights(classifier.model_), weights(trainer.model), 0)
     save(classifier, tmp_path / "classifier")
     assert_same(load(tmp_path / "classifier").predict_proba(IDS), classifier.predict_proba(IDS), 0)
+
+
+def test_running_statistics_are_averaged_with_the_weights_and_saved(tmp_path):
+    model = Sequential(Embedding(40, 4), MeanPool(), norm := BatchNorm(4), Dense(4, 2))
+    trainer, seen = Trainer(model, SoftmaxCrossEntropy(), Adam(0.1, averaging=Averaging(decay=1))), []
+    for step in range(6):
+        if step == 3:
+            save(trainer, tmp_path / "trainer")
+            trainer = load(tmp_path / "trainer")
+            norm = trainer.model.layers[2]
+        trainer.step(*TRAIN)
+        seen.append(np.array([norm.running_mean, norm.running_variance]))
+    with trainer.optimizer.averaged():
+        assert_same(np.array([norm.running_mean, norm.running_variance]), np.mean(seen, axis=0), 1e-6)
+    assert_same(np.array([norm.running_mean, norm.running_variance]), seen[-1], 0)
+
+
+def test_early_stopping_ends_with_the_mean_statistics_of_the_best_epoch():
+    model = Sequential(Embedding(40, 4), MeanPool(), BatchNorm(4), Dense(4, 2))
+    trainer = Trainer(model, SoftmaxCrossEntropy(), Adam(0.1, averaging=Averaging(0.9)))
+    losses = trainer.fit(*TRAIN, epochs=30, batch_size=4, validation=HELD, patience=3)["val_loss"]
+    with trainer.optimizer.averaged():
+        assert trainer.evaluate(*HELD)["loss"] == min(losses) < losses[-1]

@@ -165,6 +165,8 @@ def test_what_pytorch_would_apply_along_a_sequence_takes_rows_only(last):
     assert model(np.ones((2, 4))).shape == (2, 3)
     with pytest.raises(ValueError, match="expected rows, got sequences"):
         model(np.ones((2, 3, 4)))
+    with pytest.raises(ValueError, match="expected rows, got sequences"):
+        from_torch(last)(np.ones((2, 3, 3)))
 
 
 def test_weights_that_are_tied_within_a_module_are_refused():

@@ -8,6 +8,7 @@ from simplednn.activations import Activation, ReLU
 from simplednn.gradcheck import GradientError, check_layer
 from simplednn.initializers import He
 from simplednn.layers import (
+    LSTM,
     Activate,
     Cell,
     Dense,
@@ -220,3 +221,45 @@ def test_a_cell_or_an_activation_may_work_in_place(compiles):
 def test_a_setting_that_would_have_no_effect_cannot_be_assigned():
     with pytest.raises(AttributeError, match="make a new one"):
         TransformerBlock(4, 2).causal = True
+
+
+def test_the_check_finds_a_forgotten_factor_that_starts_at_one():
+    class Gain(Layer):
+        def __init__(self):
+            self.gain = Parameter(np.ones(4))
+
+        def forward(self, x):
+            return x * self.gain.value, x
+
+        def backward(self, x, dy):
+            self.gain.grad += (dy * x).sum(axis=0)
+            return dy
+
+    with pytest.raises(GradientError, match="input: at"):
+        check_layer(Gain(), X)
+
+
+def test_the_check_passes_rectifiers_whose_input_is_all_zero():
+    model = Sequential(Dense(4, 1, "relu"), Dense(1, 3, "relu"))
+    assert not model.layers[0](np.vstack([X, -X])).all()
+    assert max(check_layer(model, np.vstack([X, -X])).values()) < 1e-6
+
+
+def test_a_list_that_is_noted_on_a_layer_changes_nothing():
+    model = Sequential(LSTM(4, 3), Dense(3, 3), Dense(3, 2))
+    before = model(X[None])
+    for layer in model.modules().values():
+        layer.labels = ["a", "b"]
+    assert np.array_equal(model(X[None]), before)
+
+
+def test_a_compiled_cell_with_a_list_is_told_its_name():
+    class Logged(LSTM):
+        pass
+
+    layer = Logged(4, 3)
+    layer.log = []
+    with pytest.raises(TypeError, match="Logged is compiled, so its attribute log must be hashable"):
+        layer(X[None])
+    layer.compiled = False
+    assert layer(X[None]).shape == (1, 6, 3)

@@ -60,11 +60,9 @@ def from_torch(module: Any) -> Layer:
             layers[-1].activation = made[leaf][0].activation  # type: ignore[attr-defined]
         else:
             layers += made[leaf]
-    if len(layers) == 1 and type(module) is not torch.nn.Sequential:
-        return layers[0]
     model = Sequential(*layers)
     model.rows_only = any(map(_assumes_rows, uses))
-    return model
+    return model if len(layers) > 1 or model.rows_only or type(module) is torch.nn.Sequential else layers[0]
 
 
 def _leaves(nn: Any, module: Any, name: str) -> Iterator[tuple[str, Any]]:

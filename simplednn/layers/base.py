@@ -115,8 +115,8 @@ class Layer(Module):
     def _read(self, x: Any) -> Batch:
         if type(x) is not ndarray or x.ndim != 2 or self.reads_ids:
             x = batches.as_batch(x, 0 if self.reads_ids else 1)
-            if self.reads_ids:
-                return x  # The layer inside that looks them up will check them.
+            if self.reads_ids:  # The layer inside that looks them up will check them.
+                return _without_rows(x) if self.takes == "sequences" and type(x) is ndarray else x
         size = self.input_size
         n_inputs = 1 if type(size) is int else len(size) if type(size) is tuple else self.n_inputs
         if n_inputs and not (type(x) is not tuple if n_inputs == 1 else _is_flat_tuple(x, n_inputs)):
@@ -150,9 +150,7 @@ class Layer(Module):
                 rows = rows if isinstance(rows, SparseNDArray) else checks.numbers("the input", rows)
                 rows = rows.astype(dtype, copy=False)
         if self.takes == "sequences" and type(x) is not Ragged:
-            if len(rows):
-                raise ValueError(f"expected a batch of sequences, got {len(rows)} single rows; for one, use x[None]")
-            return Ragged(rows, [0])
+            return _without_rows(rows)
         return x if rows is given else batches.like(x, rows)
 
     def __call__(self, x: Any) -> Any:
@@ -198,6 +196,13 @@ class Layer(Module):
     def backward_from(self, cache: Any, dy: Any, d_state: Sequence[Any] | None = None) -> tuple[Any, State]:
         """`backward` for `forward_from`, given the final state's gradient too: dx, and the initial state's gradient."""
         return boundary.run_backward(self, self.backward, cache, dy, () if d_state is None else d_state)
+
+
+def _without_rows(rows: Any) -> Ragged:
+    """Single rows stand for sequences only if there are none."""
+    if len(rows):
+        raise ValueError(f"expected a batch of sequences, got {len(rows)} single rows; for one, use x[None]")
+    return Ragged(rows, [0])
 
 
 def _is_flat_tuple(x: Any, length: int) -> bool:

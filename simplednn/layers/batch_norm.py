@@ -64,6 +64,7 @@ class BatchNorm(DenseInputLayer):
             if variance.max() > float(np.finfo(x.dtype).max) / 2:
                 raise ValueError(f"{self!r}: the variance of feature {variance.argmax()} is too large for {x.dtype}")
             run.after_update.append(functools.partial(self._track, mean, variance, len(x)))
+            self.gain.statistics = self.bias.statistics = self.running_mean, self.running_variance
         scale = ((variance + self.epsilon) ** -0.5).astype(x.dtype)
         y, z = _forward(x, mean.astype(x.dtype), scale, self.gain.value, self.bias.value)
         return y, BatchNormCache(z, scale, from_batch)

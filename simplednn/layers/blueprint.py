@@ -12,6 +12,7 @@ import numpy as np
 
 from ..edits import until_edited
 from ..parameter import Parameter
+from .contract import is_users
 
 
 class Blueprint(NamedTuple):
@@ -54,7 +55,23 @@ def take_apart(module: Any) -> tuple[Blueprint, tuple[np.ndarray, ...], list[Par
         elif name != "input":
             settings.append((name, value))
     blueprint = Blueprint(type(module), tuple(settings), tuple(parameters), tuple(buffers))
+    if blueprint.compiled:
+        blueprint = blueprint._replace(settings=tuple([pair for pair in settings if _is_setting(module, *pair)]))
     return blueprint, (*buffers.values(), *[p.value for p in parameters.values()]), list(parameters.values())
+
+
+def _is_setting(module: Any, name: str, value: Any) -> bool:
+    """A program is looked up by its settings. On one of our layers, what cannot be hashed is only a user's note."""
+    try:
+        hash(value)
+    except TypeError:
+        if is_users(type(module)):
+            raise TypeError(
+                f"{type(module).__name__} is compiled, so its attribute {name} must be hashable, as a tuple is, got "
+                f"{value!r:.60}; or set compiled = False"
+            ) from None
+        return False
+    return True
 
 
 def can_be_traced(layer: Any) -> bool:

@@ -32,6 +32,10 @@ class Nested(NamedTuple):
     cache: Any
     outer: Ragged
 
+    def gate(self, name: str) -> Ragged:
+        """A recurrent layer's gate, at all the levels."""
+        return self.outer.with_rows(self.cache.gate(name))
+
 
 def named(layer: Any, error: Exception) -> Exception:
     return error if isinstance(error, InputError) else InputError(f"{layer!r}: {error}")

@@ -24,7 +24,7 @@ class Embedding(Layer):
     An update costs what the rows in the batch cost, however large the table.
 
     Args:
-        null_id: an id whose vector is zero and is never trained.
+        null_id: an id whose vector starts at zero and gets no gradient from this layer.
 
     >>> [vectors.shape for vectors in Embedding(10, 4)([[4, 9, 2], [7]])]
     [(3, 4), (1, 4)]

@@ -14,6 +14,22 @@ from ..simplemath import checks, compiled
 from .magnitudes import flushed
 
 
+class Statistic(Saveable):
+    """A layer's running statistic, averaged as if it were a parameter. It equals any other around the same array."""
+
+    def __init__(self, value: np.ndarray) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Statistic and other.value is self.value
+
+
+type Averaged = Parameter | Statistic
+
+
 class Averaging(Saveable):
     """The mean of the weights θ after each step, in which a step that lies k steps back counts ρᵏ times.
 
@@ -21,7 +37,8 @@ class Averaging(Saveable):
 
         mean(t) = mean(u) + S(t − u) / S(t) (θ − mean(u))
 
-    So the mean of a row is brought up to date only when the row is about to move, and is exact all the same.
+    So the mean of a row is brought up to date only when the row is about to move, and is exact all the same. Running
+    statistics, as of a `BatchNorm`, are averaged too: the latest ones do not fit the mean weights.
 
     Args:
         decay: ρ. With 1 all steps count alike (Polyak averaging); with 0.999, mostly the last thousand.
@@ -33,8 +50,8 @@ class Averaging(Saveable):
             raise ValueError(f"decay must be above 0 and at most 1, got {decay!r}")
         self.decay, self.start = float(decay), checks.size("start", start, 0)
         self.steps = 0
-        self.means: dict[Parameter, np.ndarray] = {}
-        self.as_of: dict[Parameter, Any] = {}  # u: a number, or one for each row.
+        self.means: dict[Averaged, np.ndarray] = {}
+        self.as_of: dict[Averaged, Any] = {}  # u: a number, or one for each row.
         self.in_use = False
 
     def before_step(self, updates: Mapping[Parameter, tuple[np.ndarray, np.ndarray | None]]) -> None:
@@ -43,7 +60,9 @@ class Averaging(Saveable):
         t, self.steps = self.steps - self.start, self.steps + 1
         if t < 1:
             return
-        for parameter, (_, rows) in updates.items():
+        moving: dict[Averaged, Any] = {parameter: rows for parameter, (_, rows) in updates.items()}
+        moving |= {Statistic(array): None for parameter in updates for array in parameter.statistics}
+        for parameter, rows in moving.items():
             value = parameter.value
             if parameter not in self.means:
                 self.means[parameter], self.as_of[parameter] = aligned_zeros(value.shape, value.dtype), 0
@@ -75,18 +94,18 @@ class Averaging(Saveable):
         try:
             for parameter, value in own.items():
                 mean = self.means[parameter].copy()
-                parameter.value = self._catch_up(mean, value, self.as_of[parameter], self.steps - self.start)
+                parameter.value[...] = self._catch_up(mean, value, self.as_of[parameter], self.steps - self.start)
             yield
         finally:
             for parameter, value in own.items():
-                parameter.value = value
+                parameter.value[...] = value
             self.in_use = False
 
-    def snapshot(self) -> tuple[int, dict[Parameter, np.ndarray], dict[Parameter, Any]]:
+    def snapshot(self) -> tuple[int, dict[Averaged, np.ndarray], dict[Averaged, Any]]:
         """A copy of the means as they stand. It holds only beside the weights of the same moment."""
         return self.steps, _copied(self.means), _copied(self.as_of)
 
-    def restore(self, snapshot: tuple[int, dict[Parameter, np.ndarray], dict[Parameter, Any]]) -> None:
+    def restore(self, snapshot: tuple[int, dict[Averaged, np.ndarray], dict[Averaged, Any]]) -> None:
         self.steps, self.means, self.as_of = snapshot[0], _copied(snapshot[1]), _copied(snapshot[2])
 
     def _require_own_weights(self, action: str) -> None:
@@ -98,7 +117,7 @@ class Averaging(Saveable):
         return vars(self)
 
 
-def _copied(values: dict[Parameter, Any]) -> dict[Parameter, Any]:
+def _copied(values: dict[Averaged, Any]) -> dict[Averaged, Any]:
     return {parameter: copy.copy(value) for parameter, value in values.items()}
 
 

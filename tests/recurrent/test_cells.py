@@ -195,3 +195,10 @@ def test_ran_importances(rng):
             assert matrix[t, k] == pytest.approx((i[k] * f[k + 1 : t + 1].prod(axis=0)).max() if k <= t else 0)
     with pytest.raises(ValueError, match="got nested sequences"):
         layer.importances(np.ones((2, 2, 2, 3)))
+
+
+def test_gates_of_nested_sequences_have_all_the_levels():
+    layer, sentences = LSTM(3, 2), [np.ones((4, 3)), np.ones((2, 3)), np.zeros((1, 3))]
+    nested = layer.forward([sentences[:2], sentences[2:]])[1].gate("f")
+    assert nested.lengths.tolist() == [2, 1]
+    assert np.array_equal(nested.rows, layer.forward(sentences)[1].gate("f").rows)

@@ -31,7 +31,8 @@ class Bidirectional(Layer):
         reverse: the second layer; by default `layer.twin()`, which has weights of its own.
     """
 
-    takes, reads_ids, n_inputs = "sequences", False, 1
+    takes, n_inputs = "sequences", 1
+    reads_ids = derived(lambda self: self.layer.reads_ids)
     input_size = derived(lambda self: self.layer.input_size)
     dtype = derived(lambda self: self.layer.dtype)
     output_activation = derived(lambda self: self.merge.output_activation)

@@ -50,7 +50,6 @@ def _joined(cell: Any) -> tuple[Any, Parts]:
     if type(layer) is not Dense or not (blueprint.compiled and can_be_traced(layer)):
         return None, take_apart(cell)
     inner, values, more = take_apart(layer)
-    inner = inner._replace(settings=tuple([pair for pair in inner.settings if pair[0] in ("activation", "bias")]))
     return (layer.dtype, layer.input_size), (blueprint._replace(input=inner), arrays + values, parameters + more)
 
 
