@@ -14,7 +14,7 @@ KERNEL_TESTS = [
     *("tests/simplemath", "tests/test_layers.py", "tests/test_crf.py", "tests/test_activations.py"),
     *("tests/test_losses.py", "tests/test_optimizers.py", "tests/ops/test_fused.py"),
     *("tests/architectures/test_attention.py", "tests/files/test_hashing.py", "tests/files/test_vectors.py"),
-    "tests/recurrent/test_lookups.py",
+    *("tests/recurrent/test_lookups.py", "tests/files/test_corpora.py"),
     *(f"tests/production/test_{kind}_inputs.py" for kind in ("layer", "array", "training")),
 ]
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}

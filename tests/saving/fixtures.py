@@ -15,7 +15,7 @@ import numpy as np
 import simplednn
 from simplednn import Trainer, activations, load, losses, optimizers, save
 from simplednn.autodiff import Graph, GraphLoss, cond, while_loop
-from simplednn.layers import CRF, GRU, Activate, Dense, Embedding, Layer, Parallel, Recurrent, Sequential
+from simplednn.layers import CRF, GRU, Activate, BatchNorm, Dense, Embedding, Layer, Parallel, Recurrent, Sequential
 from simplednn.models import MultiTask, PointerNetwork
 from simplednn.nlp import Tagger, TextClassifier, WordVectors
 from simplednn.nlp.classifier import ENCODERS
@@ -73,6 +73,10 @@ def trainers():
         trainer = Trainer(Sequential(Embedding(5, 2), Dense(2, 3)), losses.SoftmaxCrossEntropy(), optimizer)
         trainer.fit(ids, tags, epochs=2, validation=(ids, tags), patience=9)
         yield f"trainer {type(optimizer).__name__} {type(optimizer.schedule).__name__}", trainer, ids, tags
+    model = Sequential(Embedding(5, 3), BatchNorm(3))
+    trainer = Trainer(model, losses.SoftmaxCrossEntropy(), optimizers.SGD(0.1, averaging=optimizers.Averaging()))
+    trainer.fit(ids, tags, epochs=3)
+    yield "trainer with mean statistics", trainer, ids, tags
 
 
 def pipelines():

@@ -1,15 +1,19 @@
 """Corpora with one token per line."""
 
 import codecs
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from .lines import Path, file_error, numbered_lines, write
+import numpy as np
+
+from ...simplemath.kernels import corpora
+from .lines import Path, file_error, numbered_blocks, numbered_lines, write
 
 type Sentences = list[list[str]]
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-_NO_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # The id of a multiword token or of an empty node.
+_TOKEN_LINE = re.compile(rb"^(?!-DOCSTART-)[ \t]*+[^\n]", re.MULTILINE)
 _FIELD = re.compile(r"[^\t\n\r ]([^\t\n\r]*[^\t\n\r ])?")
 
 
@@ -19,31 +23,26 @@ def _column(tag: str) -> int:
     return COLUMNS.index(tag)
 
 
-def _conllu_lines(path: Path, encoding: str) -> Iterator[tuple[str, list[str] | None]]:
-    """Each line, with its fields if it is a word."""
-    expected = 1
-    for number, line in numbered_lines(path, encoding):
-        content = line.strip(" \t")
-        if not content:
-            expected = 1
-        if not content or content[0] == "#":
-            yield line if content else "", None
-            continue
-        fields = content.split("\t", len(COLUMNS))
-        if len(fields) != len(COLUMNS):
-            count = content.count("\t") + 1
-            raise file_error(path, number, f"expected {len(COLUMNS)} fields separated by tabs, got {count}")
-        if " " in content:
-            fields = [field.strip(" ") or field for field in fields]
-        if fields[0] == str(expected):
-            if "\t\t" in content:
-                raise file_error(path, number, f"the {COLUMNS[fields.index('')]} field is empty; write _ for no value")
-            expected += 1
-            yield line, fields
-        elif _NO_WORD.fullmatch(fields[0]):
-            yield content, None
-        else:
-            raise file_error(path, number, f"expected word number {expected}, got {fields[0]!r:.40}")
+class _Tagged:
+    """The words and tags that a kernel finds, block after block."""
+
+    def __init__(self) -> None:
+        self.words: Sentences = []
+        self.tags: Sentences = []
+
+    def scan(self, kernel: Callable[..., Any], block: bytes, width: int, *settings: Any) -> Any:
+        found, used = np.empty((2, len(block)), np.uint8), np.zeros(2, np.int64)
+        result = kernel(np.frombuffer(block, np.uint8), *settings, np.empty((width, 2), np.int64), found, used)
+        for sentences, row, size in zip((self.words, self.tags), found, used, strict=True):
+            continued, *new = row[:size].tobytes().decode().split("\n")
+            if continued:
+                sentences[-1] += continued[1:].split("\t")
+            sentences += [sentence.split("\t") for sentence in new]
+        return result
+
+
+def _line_at(block: bytes, at: int) -> str:
+    return block[at : block.index(b"\n", at)].decode().rstrip(" \t")
 
 
 def read_conllu(path: Path, tag: str = "upos", *, encoding: str = "utf-8") -> tuple[Sentences, Sentences]:
@@ -52,17 +51,21 @@ def read_conllu(path: Path, tag: str = "upos", *, encoding: str = "utf-8") -> tu
     Args:
         tag: the column to take the tags from: "upos", "xpos", "lemma", "feats", "head", "deprel", ...
     """
-    column = _column(tag)
-    tokens: Sentences = []
-    tags: Sentences = []
-    for _, fields in _conllu_lines(path, encoding):
-        if fields:
-            if fields[0] == "1":
-                tokens.append([])
-                tags.append([])
-            tokens[-1].append(fields[1])
-            tags[-1].append(fields[column])
-    return tokens, tags
+    column, tagged, expected = _column(tag), _Tagged(), 1
+    for number, block in numbered_blocks(path, encoding):
+        fault, at, expected = tagged.scan(corpora.conllu_lines, block, len(COLUMNS), column, expected)
+        if fault:
+            raise file_error(path, number + block.count(b"\n", 0, at), _cause(fault, _line_at(block, at), expected))
+    return tagged.words, tagged.tags
+
+
+def _cause(fault: int, line: str, expected: int) -> str:
+    if fault == corpora.BAD_COUNT:
+        return f"expected {len(COLUMNS)} fields separated by tabs, got {line.count('\t') + 1}"
+    fields = line.split("\t")
+    if fault == corpora.EMPTY_FIELD:
+        return f"the {COLUMNS[fields.index('')]} field is empty; write _ for no value"
+    return f"expected word number {expected}, got {fields[0].rstrip(' ')!r:.40}"
 
 
 def write_conllu(
@@ -75,33 +78,33 @@ def write_conllu(
         tag: the column to put them in.
         encoding: of both files.
     """
-    lines = _retagged(source, encoding, _column(tag), list(tags))
+    column, tags = _column(tag), list(tags)
+    sentences = read_conllu(source, encoding=encoding)[0]
+    if len(tags) != len(sentences):
+        raise ValueError(f"got tags for {len(tags)} sentences, but {source} has {len(sentences)}")
+    for i, (given, words) in enumerate(zip(tags, sentences, strict=True)):
+        if isinstance(given, str):
+            raise ValueError(f"expected a list of tags for each sentence, got the string {given!r:.40}")
+        if len(given) != len(words):
+            raise ValueError(f"got {len(given)} tags for sentence {i}, which has {len(words)} words in {source}")
+        for one in given:
+            if one is None or not _FIELD.fullmatch(str(one)):
+                raise ValueError(f"sentence {i} has the tag {one!r}, which fits no field")
+    lines = _retagged(numbered_lines(source, encoding), column, itertools.chain.from_iterable(tags))
     write(path, codecs.iterencode((line + "\n" for line in lines), encoding))
 
 
-def _retagged(source: Path, encoding: str, column: int, tags: list[Sequence[Any]]) -> Iterator[str]:
-    lengths: list[int] = []
-    line = ""
-    for line, fields in _conllu_lines(source, encoding):
-        if fields:
-            if fields[0] == "1":
-                lengths.append(0)
-            sentence, word = len(lengths) - 1, lengths[-1]
-            if sentence < len(tags) and word < len(tags[sentence]):  # Otherwise count on, for the error below.
-                fields[column] = str(tags[sentence][word])
-                if tags[sentence][word] is None or not _FIELD.fullmatch(fields[column]):
-                    raise ValueError(f"sentence {sentence} has the tag {tags[sentence][word]!r}, which fits no field")
-            lengths[-1] += 1
-        yield "\t".join(fields) if fields else line
-    if line:
+def _retagged(lines: Iterable[tuple[int, str]], column: int, tags: Iterator[Any]) -> Iterator[str]:
+    """The lines are known to be sound."""
+    content = ""
+    for _, line in lines:
+        content = line.strip(" \t")
+        fields = [field.strip(" ") or field for field in content.split("\t")]
+        if fields[0].isdecimal():
+            fields[column] = str(next(tags))
+        yield line if content.startswith("#") else "\t".join(fields)
+    if content:
         yield ""
-    if len(tags) != len(lengths):
-        raise ValueError(f"got tags for {len(tags)} sentences, but {source} has {len(lengths)}")
-    for i, (given, length) in enumerate(zip(tags, lengths, strict=True)):
-        if isinstance(given, str):
-            raise ValueError(f"expected a list of tags for each sentence, got the string {given!r:.40}")
-        if len(given) != length:
-            raise ValueError(f"got {len(given)} tags for sentence {i}, which has {length} words in {source}")
 
 
 def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf-8") -> tuple[Sentences, Sentences]:
@@ -115,35 +118,26 @@ def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf
     """
     if word == 0 and str(path).lower().removesuffix(".gz").endswith(".conllu"):
         raise ValueError(f"{path}: the first column of a CoNLL-U file holds numbers, not words; use read_conllu")
-    tokens: Sentences = []
-    tags: Sentences = []
-    width, tabbed, in_sentence = 0, False, False
-    for number, line in numbered_lines(path, encoding):
-        line = line.rstrip(" \t")
-        if not line or (line[0] == "-" and line.startswith("-DOCSTART-")):
-            in_sentence = False
-            continue
-        tabbed = tabbed if width else "\t" in line.lstrip(" \t")
-        fields = line.split("\t") if tabbed else line.replace("\t", " ").split(" ")
-        if not tabbed and "" in fields:
-            fields = list(filter(None, fields))
+    tagged, width, tabbed, opens = _Tagged(), 0, False, True
+    for number, block in numbered_blocks(path, encoding):
         if not width:
-            width = len(fields)
+            if not (first := _TOKEN_LINE.search(block)):
+                continue
+            line = _line_at(block, first.start())
+            width = _count_fields(line, tabbed := "\t" in line.lstrip(" \t"))
             if not (-width <= word < width and -width <= tag < width) or word % width == tag % width:
                 cause = f"expected words in column {word} and tags in column {tag}, but the line has {width} column(s)"
-                raise file_error(path, number, cause)
-        if len(fields) != width:
-            cause = f"expected {width} fields separated by {'tabs' if tabbed else 'spaces'}, as for the first token"
-            raise file_error(path, number, f"{cause}, got {len(fields)}: {line!r:.80}")
-        form, label = fields[word], fields[tag]
-        if tabbed and " " in line:
-            form, label = form.strip(" ") or form, label.strip(" ")
-        if not form or not label:
-            raise file_error(path, number, f"the {'tag' if form else 'word'} is missing")
-        if not in_sentence:
-            tokens.append([])
-            tags.append([])
-            in_sentence = True
-        tokens[-1].append(form)
-        tags[-1].append(label)
-    return tokens, tags
+                raise file_error(path, number + block.count(b"\n", 0, first.start()), cause)
+        fault, at, opens = tagged.scan(corpora.column_lines, block, width, word % width, tag % width, tabbed, opens)
+        if fault:
+            cause = f"the {'word' if fault == corpora.NO_WORD else 'tag'} is missing"
+            if fault == corpora.BAD_COUNT:
+                line = _line_at(block, at)
+                cause = f"expected {width} fields separated by {'tabs' if tabbed else 'spaces'}, as for the first token"
+                cause += f", got {_count_fields(line, tabbed)}: {line!r:.80}"
+            raise file_error(path, number + block.count(b"\n", 0, at), cause)
+    return tagged.words, tagged.tags
+
+
+def _count_fields(line: str, tabbed: bool) -> int:
+    return line.count("\t") + 1 if tabbed else sum(1 for _ in re.finditer("[^ \t]+", line))

@@ -16,7 +16,7 @@ from ...serialization.atomic import write_atomically
 type Path = str | os.PathLike[str]
 LONGEST_LINE = 2**24  # In characters.
 BLOCK = 2**18  # How much is read at a time.
-_LATER_MARK = re.compile("^\ufeff(?![\t ])", re.MULTILINE)  # Of a file that was joined on. Alone, it is a token.
+_LATER_MARK = re.compile("^\ufeff(?![\t ])".encode(), re.MULTILINE)  # Alone, it is a token.
 
 # Marks bytes that do not decode with a character that no text holds, so that their line can be found.
 codecs.register_error("simplednn.mark", lambda error: ("\udcff", error.end))
@@ -75,16 +75,17 @@ def blocks(file: io.BufferedReader, path: Path, encoding: str) -> Iterator[tuple
                 raise file_error(path, number, cause)
 
 
+def numbered_blocks(path: Path, encoding: str) -> Iterator[tuple[int, bytes]]:
+    """The `blocks` of a file, without the byte-order marks of others that were joined on to it."""
+    with opened(path) as file:
+        for number, block in blocks(file, path, encoding):
+            yield number, _LATER_MARK.sub(b"", block) if b"\xbf" in block and codecs.BOM_UTF8 in block else block
+
+
 def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     """Each line's number and its text, without the line end."""
-    return enumerate(itertools.chain.from_iterable(_runs_of_lines(path, encoding)), 1)
-
-
-def _runs_of_lines(path: Path, encoding: str) -> Iterator[list[str]]:
-    with opened(path) as file:
-        for _, block in blocks(file, path, encoding):
-            text = block.decode()
-            yield (_LATER_MARK.sub("", text) if "\ufeff" in text else text).split("\n")[:-1]
+    runs = (block.decode().split("\n")[:-1] for _, block in numbered_blocks(path, encoding))
+    return enumerate(itertools.chain.from_iterable(runs), 1)
 
 
 def write(path: Path, pieces: Iterable[bytes]) -> None:
