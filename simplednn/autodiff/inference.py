@@ -1,7 +1,7 @@
 """The shape and dtype of an op's result, found by running it on stand-ins. So no op needs a rule of its own.
 
 Open sizes are tried at two values: a size of the result that then differs is open too. Where an open size has to match
-a fixed one, the fixed sizes at hand are tried in its place.
+a fixed one, the fixed sizes at hand are tried in its place, and then 1.
 """
 
 import itertools
@@ -31,7 +31,7 @@ def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tu
     if entry.name == "reshape" and None in inputs[0].shape:
         return tuple([None if n == -1 else n for n in whole_numbers("shape", settings["shape"])]), inputs[0].dtype
 
-    def run(sizes: Iterator[int]) -> Any:
+    def run(sizes: Iterator[int], settings: dict[str, Any]) -> Any:
         arrays = [zeros([next(sizes) if n is None else n for n in x.shape], x.dtype) for x in given]
         stand_ins = {name: _setting(name, array) for name, array in zip(late, arrays[len(inputs) :], strict=True)}
         return entry.function(*arrays[: len(inputs)], **settings | stand_ins)
@@ -41,17 +41,32 @@ def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tu
     n_open = sum(x.shape.count(None) for x in given)
     reach = max(map(abs, numbers), default=0) if entry.name in ("index", "take") else 0
     fixed = sorted({size for size in [*numbers, *[n for x in given for n in x.shape]] if size and size > 1})
+    frees, variants = [reach + 2, 2 * reach + 3][: 1 + bool(n_open)], [settings]
+    if entry.name == "index" and n_open:  # x[:10] is open too, though it has 10 rows at both values.
+        variants.append({"key": _slices_at(frees[0], settings["key"])})
     errors = []
-    for fill in itertools.islice(itertools.product([None, *fixed], repeat=n_open), _MOST_TRIES):
+    for fill in _fills(fixed, n_open):
         try:
-            results = [run(size or free for size in fill) for free in [reach + 2, 2 * reach + 3][: 1 + bool(n_open)]]
+            results = [[run((size or free for size in fill), variant) for free in frees] for variant in variants]
         except FAULTS as error:
             errors.append(error)
             continue
         unknown = entry.name == "extract_where" or late.keys() & _SHAPING
-        pairs = zip(results[0].shape, results[-1].shape, strict=True)
-        return tuple([None if unknown or a != b else a for a, b in pairs]), results[0].dtype
+        z, differs = results[0][0], np.any([np.not_equal(r[0].shape, r[-1].shape) for r in results], axis=0)
+        return tuple([None if unknown or differs[axis] else n for axis, n in enumerate(z.shape)]), z.dtype
     raise blamed(f"with {reach + 2} for None", errors[0]) if n_open else errors[0]
+
+
+def _fills(fixed: list[int], n_open: int) -> Iterator[tuple[int | None, ...]]:
+    """What to try for the open sizes; None leaves one free. 1 comes last, since it is seldom needed."""
+    for sizes in [None, *fixed], [None, *fixed, 1]:
+        yield from itertools.islice(itertools.product(sizes, repeat=n_open), _MOST_TRIES)
+
+
+def _slices_at(place: int, key: Any) -> tuple[Any, ...]:
+    """The key with each slice moved to one place. It gives an element only if its axis is longer than that."""
+    parts = key if type(key) is tuple else (key,)
+    return tuple([slice(place, place + 1) if type(part) is slice else part for part in parts])
 
 
 def _zeros_without_memory(shape: list[int], dtype: np.dtype) -> np.ndarray:

@@ -286,3 +286,31 @@ def test_the_entropy_of_a_certain_softmax_has_a_gradient():
     graph = Graph()
     graph.set_loss(ops.entropy(ops.softmax(graph.variable("z", [0.0, 110]))))
     assert graph.gradients()["z"].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("rows", [slice(10), slice(-3, None), slice(2, 5), slice(-3, 2), slice(1), slice(8, 1, -2)])
+def test_a_slice_of_an_open_axis_is_open(graph, rows):
+    x, w = graph.placeholder("x", (None, 6)), graph.variable("w", 1)
+    assert x[rows].shape == (None, 6) and x[rows, :2].shape == (None, 2)
+    assert x.T[None, ..., rows].shape == (1, 6, None) and x.T[[0, 4], rows].shape == (2, None)
+    part, fed = x[rows], np.ones((2, 6))
+    assert graph.gradients({x: fed}, part, loss=w)[part.name].shape == fed[rows].shape
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: x[:10] @ np.ones((4, 2)),
+        lambda x: np.ones((2, 10)) @ x[:10],
+        lambda x: x[:2] + np.ones((2, 4)),
+        lambda x: x[:1] + np.ones((5, 4)),
+        lambda x: x[:, :1] @ np.ones((1, 3)),
+        lambda x: ops.reshape(x[:3], (2, -1)),
+        lambda x: ops.loss_cosine_proximity(x, x + 1, mask=x[:, :1] > 0, reduction="none"),
+    ],
+)
+def test_an_open_slice_can_meet_fixed_sizes(graph, formula, rng):
+    fed = rng.normal(size=(12, 4))
+    value, expected = formula(graph.placeholder("x", (None, None))), formula(fed)
+    assert all(size in (None, real) for size, real in zip(value.shape, expected.shape, strict=True))
+    assert_allclose(value.eval({"x": fed}), expected, strict=True)
