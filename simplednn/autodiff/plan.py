@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..simplemath.ops.catalogue import FAULTS, blamed, summed_like
-from .steps import KEEP, STEPS, OpStep, Slots, added, node
+from .steps import KEEP, STEPS, Moving, OpStep, Slots, added, node
 from .values import CONSTANT, PLACEHOLDER, VARIABLE, Value
 
 
@@ -48,7 +48,7 @@ class Plan:
         for slot in last_use.keys() - self.wanted:
             expired[last_use[slot]].append(slot)
         self._way = [(step.slot, *step.call(), expired[step.slot]) for step in self._steps]
-        self._ways_back: dict[tuple[int, ...], list[Any]] = {}
+        self._ways_back: dict[tuple[int, ...], tuple[list[Any], set[int]]] = {}
 
     def forward(self, arrays: Sequence[Any], keep: bool) -> Slots:
         """From an array for each given value. Unless told to `keep` all for backward, it drops what it is done with."""
@@ -71,8 +71,7 @@ class Plan:
         gradients: Slots = [None] * len(slots)
         for slot, seed in zip(self.wanted, seeds, strict=True):
             gradients[slot] = added(gradients[slot], seed)
-        if (way := self._ways_back.get(targets)) is None:
-            way = self._ways_back[targets] = self._way_back(targets)
+        way, _ = self._ways_back.get(targets) or self._way_back(targets)
         try:
             for slot, source, derivative, pick, spent in way:
                 if (g := gradients[slot]) is None or (dx := derivative(g, *pick(slots))) is None:
@@ -85,20 +84,26 @@ class Plan:
             raise blamed(node(self._values[slot]), error) from None
         return [gradients[slot] for slot in targets]
 
-    def _way_back(self, targets: tuple[int, ...]) -> list[Any]:
-        """An entry for each input through which a step depends on the targets, last first.
+    def moved(self, targets: tuple[int, ...]) -> set[int]:
+        """The places of the wanted values that depend on these slots."""
+        return (self._ways_back.get(targets) or self._way_back(targets))[1]
+
+    def _way_back(self, targets: tuple[int, ...]) -> tuple[list[Any], set[int]]:
+        """An entry for each input through which a step depends on the targets, last first; and what `moved` gives.
 
         A step's last entry names the step's own gradient as spent, so that its memory is freed.
         """
-        moving, way = set(targets), []
+        moving: Moving = set(targets)
+        way = []
         for step in self._steps:
             if step.value.dtype.kind == "f" and (places := step.places(moving)):
                 spent = KEEP if step.slot in moving else step.slot
-                moving.add(step.slot)
+                moving |= step.moved(places)
                 for place in places:
                     way.append((step.slot, step.sources[place], *step.derivative(place, places), spent))
                     spent = KEEP
-        return way[::-1]
+        self._ways_back[targets] = way[::-1], {place for place, slot in enumerate(self.wanted) if slot in moving}
+        return self._ways_back[targets]
 
 
 def _constant(value: Value, precision: Any) -> np.ndarray:

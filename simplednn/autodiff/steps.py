@@ -14,6 +14,7 @@ from .values import Value
 
 type Slots = list[Any]  # A run's arrays, one for each value.
 type Call = tuple[Callable[..., Any], Callable[[Slots], Sequence[Any]]]  # A function, and what picks its arguments.
+type Moving = set[int | tuple[int, int]]  # What depends on the targets: slots, and (slot, place) within an outcome.
 KEEP = -1  # The last slot tells whether a backward pass may follow.
 
 
@@ -37,11 +38,15 @@ class Step:
     """
 
     def __init__(self, value: Value, slot: dict[Value, int], plan: Any) -> None:
-        self.value, self.slot, self.sources = value, slot[value], [slot[x] for x in value.inputs]
+        self.value, self.slot, self.sources = value, slot[value], [slot[x] for x in value.needs]
 
-    def places(self, moving: set[int]) -> list[int]:
+    def places(self, moving: Moving) -> list[int]:
         """The inputs that pass on a change in these slots."""
         return [place for place, source in enumerate(self.sources) if source in moving]
+
+    def moved(self, places: list[int]) -> Moving:
+        """What a change in these inputs is passed on to."""
+        return {self.slot}
 
     def call(self) -> Call:
         raise NotImplementedError
@@ -50,36 +55,39 @@ class Step:
         raise NotImplementedError
 
 
+def _refuse(setting: str, *arguments: Any, **settings: Any) -> Any:
+    raise ValueError(f"a setting has no gradient; use stop_gradient({setting})")
+
+
 class OpStep(Step):
-    """An op of the catalogue."""
+    """An op of the catalogue. Its sources are the inputs, and then the `late` settings: those that are values."""
 
     def __init__(self, value: Value, slot: dict[Value, int], plan: Any) -> None:
         super().__init__(value, slot, plan)
         self.entry, self.settings = CATALOGUE[value.op], value.settings
-        self.late = {name: slot[setting] for name, setting in value.settings.items() if type(setting) is Value}
+        self.late = [name for name, setting in value.settings.items() if type(setting) is Value]
+        self.gradients = [*self.entry.gradients, *[functools.partial(_refuse, name) for name in self.late]]
 
-    def places(self, moving: set[int]) -> list[int]:
-        for name, slot in self.late.items():
-            if slot in moving:
-                raise ValueError(f"{node(self.value)}: a setting has no gradient; use stop_gradient({name})")
-        return [place for place in super().places(moving) if self.entry.gradients[place]]
+    def places(self, moving: Moving) -> list[int]:
+        return [place for place in super().places(moving) if self.gradients[place]]
 
-    def _bound(self, function: Any, *arguments: int) -> Call:
-        """With the settings filled in. Those that are values are picked from the slots too."""
+    def _bound(self, function: Any, *first: int) -> Call:
+        """With the settings filled in. It is given the `first` slots, and then the sources."""
+        pick = _picker(*first, *self.sources)
         if not self.late:
-            return functools.partial(function, **self.settings) if self.settings else function, _picker(*arguments)
+            return functools.partial(function, **self.settings) if self.settings else function, pick
 
         def with_settings(*picked: Any) -> Any:
             n = len(picked) - len(self.late)
             return function(*picked[:n], **self.settings | dict(zip(self.late, picked[n:], strict=True)))
 
-        return with_settings, _picker(*arguments, *self.late.values())
+        return with_settings, pick
 
     def call(self) -> Call:
-        return self._bound(self.entry.function, *self.sources)
+        return self._bound(self.entry.function)
 
     def derivative(self, place: int, places: list[int]) -> Call:
-        return self._bound(self.entry.gradients[place], self.slot, *self.sources)
+        return self._bound(self.gradients[place], self.slot)
 
 
 class SeedStep(Step):
@@ -110,6 +118,9 @@ class Gradients(dict[int, Any]):
 class ResultStep(Step):
     """One array of an outcome."""
 
+    def places(self, moving: Moving) -> list[int]:
+        return [0] if (self.sources[0], self.value.settings["index"]) in moving else []
+
     def call(self) -> Call:
         return lambda outcome: outcome.arrays[self.value.settings["index"]], _picker(*self.sources)
 
@@ -125,6 +136,12 @@ class ControlStep(Step):
 
     def backward(self, kept: Any, g: Gradients, places: list[int]) -> list[Any]:
         raise NotImplementedError
+
+    def moved_results(self, places: list[int]) -> set[int]:
+        raise NotImplementedError
+
+    def moved(self, places: list[int]) -> Moving:
+        return {(self.slot, result) for result in self.moved_results(places)}
 
     def call(self) -> Call:
         return self.forward, _picker(KEEP, *self.sources)
@@ -153,6 +170,9 @@ class CondStep(ControlStep):
         branch, slots = kept
         return branch.backward(slots, map(g.get, range(len(branch.wanted))), tuple(places))
 
+    def moved_results(self, places: list[int]) -> set[int]:
+        return {result for branch in self.branches for result in branch.moved(tuple(places))}
+
 
 class LoopStep(ControlStep):
     """Its inputs are the first loop values, and then the outer values that the test and the body use."""
@@ -162,7 +182,6 @@ class LoopStep(ControlStep):
         arguments = value.settings["arguments"]
         self.n, given = len(arguments), [*arguments, *value.inputs[len(arguments) :]]
         self.test, self.body = (plan(value.settings[name], given) for name in ("test", "body"))
-        self.floats = [place for place, argument in enumerate(arguments) if argument.dtype.kind == "f"]
 
     def forward(self, keep: bool, *inputs: Any) -> Outcome:
         now, trips = list(inputs), []
@@ -175,12 +194,22 @@ class LoopStep(ControlStep):
 
     def backward(self, kept: Any, g: Gradients, places: list[int]) -> list[Any]:
         """A loop value's gradient is handed from trip to trip; an outer value's is added up over the trips."""
-        found, targets = dict(g), (*self.floats, *[place for place in places if place >= self.n])
+        found, targets = dict(g), self._targets(places)
         for slots in reversed(kept):
             seeds = [found.pop(place, None) for place in range(self.n)]
             for place, gradient in zip(targets, self.body.backward(slots, seeds, targets), strict=True):
                 found[place] = added(found.get(place), gradient)
         return [found.get(place) for place in places]
+
+    def _targets(self, places: list[int]) -> tuple[int, ...]:
+        """These inputs, and the loop values that depend on them after any number of trips."""
+        targets = tuple(places)
+        while more := self.body.moved(targets).difference(targets):
+            targets += tuple(more)
+        return targets
+
+    def moved_results(self, places: list[int]) -> set[int]:
+        return {place for place in self._targets(places) if place < self.n}
 
 
 STEPS: dict[str, type[Step]] = {"seed": SeedStep, "result": ResultStep, "cond": CondStep, "while_loop": LoopStep}

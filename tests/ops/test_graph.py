@@ -314,3 +314,46 @@ def test_an_open_slice_can_meet_fixed_sizes(graph, formula, rng):
     value, expected = formula(graph.placeholder("x", (None, None))), formula(fed)
     assert all(size in (None, real) for size, real in zip(value.shape, expected.shape, strict=True))
     assert_allclose(value.eval({"x": fed}), expected, strict=True)
+
+
+def carried_labels(w, labels, repeat):
+    """The labels and α are floats that a loop carries, but that never depend on w."""
+
+    def body(i, h, before, labels, alpha, total):
+        h, labels = repeat(lambda j, h, t: j < 2, lambda j, h, t: (j + 1, h * w, t[:, ::-1]), [0, h, labels])[1:]
+        total = total + ops.loss_mcxent(ops.elu(before - 1, alpha), labels, from_logits=True)
+        return i + 1, h, h, labels, alpha / 2, total
+
+    _, h, _, labels, _, total = repeat(lambda i, *_: i < 3, body, [0, labels, labels, labels, labels[0, 0], 0.0])
+    return total + ops.loss_mcxent(h, labels, from_logits=True)
+
+
+def test_a_loop_may_carry_targets_and_settings(graph, torch, rng):
+    def in_python(test, body, values):
+        while test(*values):
+            values = body(*values)
+        return values
+
+    w, labels = graph.variable("w", rng.normal(size=3)), rng.uniform(size=(2, 3))
+    graph.set_loss(loss := carried_labels(w, graph.constant(labels), while_loop))
+    assert_allclose(loss.eval(), carried_labels(w.value, labels, in_python))
+    assert check_graph(graph)
+
+    weights, t = torch.tensor(w.value, requires_grad=True), torch.tensor(labels)
+    f = torch.nn.functional
+    scores = [f.elu(t * weights ** (2 * i) - 1, labels[0, 0] / 2**i) for i in range(3)] + [t * weights**6]
+    sum(f.cross_entropy(z, t) for z in scores).backward()
+    assert_allclose(graph.gradients()["w"], weights.grad)
+
+
+def test_a_branch_may_return_a_target(graph):
+    w, t = graph.variable("w", [0.2, 0.7]), graph.constant([0.4, 0.6])
+    graph.set_loss(ops.loss_kld(*cond(w[0] > 0, lambda: (w, t), lambda: (w * w, 1 - t))))
+    assert_allclose(graph.gradients()["w"], [-0.4 / 0.2, -0.6 / 0.7])
+
+
+def test_a_carried_setting_that_comes_to_depend_on_a_variable_is_refused(graph):
+    w = graph.variable("w", -0.5)
+    loop = while_loop(lambda i, *_: i < 3, lambda i, a, b, y: (i + 1, b, w, ops.elu(y, a)), [0, 1.0, 1.0, w])
+    with pytest.raises(ValueError, match=r"elu at node .* use stop_gradient\(alpha\)"):
+        graph.gradients(loss=loop[3])
