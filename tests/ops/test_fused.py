@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from simplednn.simplemath import ops
+from simplednn.simplemath.kernels import compiled
 from simplednn.simplemath.ops import fused
 from simplednn.simplemath.ops.conditions import TESTS
 from tests.ops.cases import LOSSES, values
@@ -141,3 +142,13 @@ def test_a_large_offset_does_not_pass_for_variance(spread, rng):
 def test_the_least_integer_has_the_largest_absolute_value():
     x = np.int16([5, -32768])
     assert [f(x) for f in (ops.abs_max, ops.abs_min, ops.abs_sum, ops.arg_abs_max)] == [32768, 5, 32773, 1]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_two_zeros_are_different_constants(dtype):
+    def formula(x):
+        return np.copysign(x, 0.0), np.copysign(x, -0.0), 1 / np.where(x > 0, 0.0, -0.0), 1 / (x * -0.0)
+
+    x = np.array([[2, -3]], dtype)
+    found = compiled(rows=1)(formula)(x)
+    assert_array_equal(found, [[[2, 3]], [[-2, -3]], [[np.inf, -np.inf]], [[-np.inf, np.inf]]])

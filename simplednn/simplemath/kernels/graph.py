@@ -88,6 +88,8 @@ class Graph:
         return self._nodes.setdefault(fields, Node(*fields))  # type: ignore[arg-type]
 
     def constant(self, value: float) -> Node:
+        if value == 0 and np.signbit(value):  # −0.0 == 0.0, so as a constant it would be taken for the other zero.
+            return self.apply("copysign", self.constant(0), self.constant(-1))
         return self._node("constant", (), 0, False, None, float(value))
 
     def load(self, buffer: Buffer, start: int = 0, width: int | None = None) -> Node:
