@@ -152,3 +152,28 @@ def test_the_two_zeros_are_different_constants(dtype):
     x = np.array([[2, -3]], dtype)
     found = compiled(rows=1)(formula)(x)
     assert_array_equal(found, [[[2, 3]], [[-2, -3]], [[np.inf, -np.inf]], [[-np.inf, np.inf]]])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_subnormal_numbers_are_counted_as_they_are_matched(dtype):
+    tiny = np.finfo(dtype).tiny
+    x = np.zeros((64, 128), dtype)
+    x[3, 4:7] = tiny / 64, -tiny / 64, tiny
+    assert ops.count_matches(x, ops.abs_greater_than(0)) == 3
+    assert ops.count_matches(x, ops.abs_equals(tiny / 64)) == 2
+    assert ops.count_matches(x, ops.eps_equals(-tiny / 64, eps=tiny)) == x.size - 1
+
+
+@pytest.mark.parametrize(("name", "others"), [("abs_min", 1), ("abs_max", 0), ("norm_max", 0)])
+def test_a_subnormal_extreme_gets_the_gradient(name, others):
+    x = np.full((64, 128), others, np.float32)
+    x[3, 4] = -1e-40
+    op = ops.Op(name, x)
+    op.forward()
+    assert_array_equal(op.backward(1)[0], -1.0 * (x < 0))
+
+
+def test_the_p_norm_of_subnormal_numbers_has_a_finite_gradient():
+    op = ops.Op("norm_p", np.full((64, 128), 1e-40, np.float32), p=3)
+    op.forward()
+    assert np.isfinite(op.backward(1)[0]).all()

@@ -142,9 +142,10 @@ class Condition:
             return None
         if not fused.repays(x) or count(x, axes) > 2**24:
             return None
-        return fused.total(
-            _indicator(TESTS[self.name].relation), axes, x, settings=[*map(float, self._limits(x.dtype))]
-        )
+        (centre, bound), precision = self._limits(x.dtype), np.finfo(x.dtype)
+        if bound * precision.eps / 4 < precision.tiny:  # A subnormal number could decide, and the loop takes it for 0.
+            return None
+        return fused.total(_indicator(TESTS[self.name].relation), axes, x, settings=[float(centre), float(bound)])
 
 
 @functools.cache

@@ -43,8 +43,11 @@ def _among_ties(g: Any, z: Any, x: Any, axes: Axes) -> Any:
     return chosen * (g / _sum(chosen, axes))
 
 
-def _among_abs_ties(g: Any, z: Any, x: Any, axes: Axes) -> Any:
-    return np.sign(x) * _among_ties(g, z, np.abs(x), axes)
+def _among_abs_ties(g: Any, z: Any, x: Any, axes: Axes, how: np.ufunc = np.maximum) -> Any:
+    size = np.abs(x)
+    if x.size and (z < np.finfo(x.dtype).tiny).any():  # A fused loop gives 0 for a subnormal number: no element ties.
+        z = how.reduce(size, axes, keepdims=True)
+    return np.sign(x) * _among_ties(g, z, size, axes)
 
 
 def _widened(x: Any) -> Any:
@@ -80,7 +83,7 @@ reduction("max", SAME, "the largest", by_ufunc(np.maximum), _among_ties, nd4j="m
 reduction("min", SAME, "the smallest", by_ufunc(np.minimum), _among_ties, nd4j="min")
 reduction("abs_sum", SAME, "Σ |x|", _abs_sum, _by_sign, nd4j="asum")
 reduction("abs_max", SAME, "max |x|", _abs_max, _among_abs_ties, nd4j="amax")
-reduction("abs_min", SAME, "min |x|", _abs_min, _among_abs_ties, nd4j="amin")
+reduction("abs_min", SAME, "min |x|", _abs_min, functools.partial(_among_abs_ties, how=np.minimum), nd4j="amin")
 
 
 def averaged(term: Any, axes: Axes, *arrays: Any) -> Any:
@@ -128,7 +131,7 @@ def _norm_p(x: Any, p: float, axes: Axes) -> Any:
 
 
 def _norm_p_backward(g: Any, z: Any, x: Any, p: float, axes: Axes) -> Any:
-    return g * np.where(x == 0, 0, np.sign(x) * (np.abs(x) / z) ** (p - 1))
+    return g * np.where((x == 0) | (z == 0), 0, np.sign(x) * (np.abs(x) / z) ** (p - 1))
 
 
 def _logsumexp(x: Any, axes: Axes) -> Any:
