@@ -125,3 +125,11 @@ def test_a_moment_and_its_gradient_do_not_depend_on_the_unit(name, unit):
     assert_allclose(scaled, value, rtol=1e-5)
     assert_allclose(scaled_gradient * unit, gradient, rtol=1e-4)
     assert_allclose(getattr(ops, name)(x * np.float32(1e-40)), value, rtol=1e-3)  # All subnormal.
+
+
+def test_a_masked_score_stays_in_the_softmax_and_one_of_minus_infinity_does_not():
+    t = np.array([[1.0, 0, 0]])
+    for scores, mask, p in ([1, 5, 2], [[1, 0, 1]], [1 / 8, 5 / 8, 2 / 8]), ([1, 0, 2], None, [1 / 3, 0, 2 / 3]):
+        op = ops.Op("loss_mcxent", ops.log([scores]), t, mask=mask, from_logits=True)
+        assert_allclose(op.forward(), -np.log(p[0]))
+        assert_allclose(op.backward(1)[0], p - t)
