@@ -133,3 +133,12 @@ def test_a_masked_score_stays_in_the_softmax_and_one_of_minus_infinity_does_not(
         op = ops.Op("loss_mcxent", ops.log([scores]), t, mask=mask, from_logits=True)
         assert_allclose(op.forward(), -np.log(p[0]))
         assert_allclose(op.backward(1)[0], p - t)
+
+
+@pytest.mark.parametrize("offset", [1e5, -1e9])
+def test_the_gradient_of_logsumexp_is_the_softmax_far_from_zero(offset):
+    x = np.float32([0, 1, 2]) + np.float32(offset)
+    op = ops.Op("logsumexp", x)
+    op.forward()
+    e = np.exp(x - x.max())
+    assert_allclose(op.backward(1)[0], e / e.sum(), 1e-6)

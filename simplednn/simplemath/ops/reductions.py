@@ -140,6 +140,11 @@ def _logsumexp(x: Any, axes: Axes) -> Any:
     return top + np.log(fused.total(shifted_exp, axes, x, top))
 
 
+def _logsumexp_backward(g: Any, z: Any, x: Any, axes: Axes) -> Any:
+    shares = np.exp(x - z)
+    return shares * (g / _sum(shares, axes))  # Their sum is not 1 where a large z has been rounded.
+
+
 def _surprise(x: Any) -> Any:
     return np.where(x == 0, 0, -x * np.log(x))
 
@@ -174,7 +179,7 @@ reduction(
 reduction("norm_max", FLOAT, "max |x|", _norm_max, _among_abs_ties, nd4j="normmax")
 reduction("squared_norm", FLOAT, "Σ x²", _squared_norm, lambda g, z, x, axes: 2 * g * x, nd4j="squaredNorm")
 reduction("norm_p", FLOAT, "(Σ |x|ᵖ)^(1/p)", _norm_p, _norm_p_backward)
-reduction("logsumexp", FLOAT, "ln Σ eˣ", _logsumexp, lambda g, z, x, axes: g * np.exp(x - z), nd4j="logSumExp")
+reduction("logsumexp", FLOAT, "ln Σ eˣ", _logsumexp, _logsumexp_backward, nd4j="logSumExp")
 reduction("entropy", FLOAT, "−Σ x ln x", _entropy, lambda g, z, x, axes: g * _d_surprise(x), nd4j="entropy")
 reduction(
     "shannon_entropy",
