@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..simplemath.ops import Entry
+from ..simplemath.ops import Condition, Entry
 from ..simplemath.ops.axes import whole_numbers
 from ..simplemath.ops.catalogue import FAULTS, blamed
 from .values import CONSTANT, Shape, Value
@@ -53,6 +53,8 @@ def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tu
             continue
         unknown = entry.name == "extract_where" or late.keys() & _SHAPING
         z, differs = results[0][0], np.any([np.not_equal(r[0].shape, r[-1].shape) for r in results], axis=0)
+        if "key" in late and late["key"].dtype == bool:  # A mask picks any number of rows.
+            differs[0] = True
         return tuple([None if unknown or differs[axis] else n for axis, n in enumerate(z.shape)]), z.dtype
     raise blamed(f"with {reach + 2} for None", errors[0]) if n_open else errors[0]
 
@@ -84,8 +86,10 @@ def _numbers(setting: Any) -> list[int]:
     """The sizes that a setting mentions or has."""
     if type(setting) is slice:
         setting = setting.start, setting.stop, setting.step
+    if type(setting) is Condition:
+        setting = setting.as_list()
     if isinstance(setting, np.ndarray):
         return [*setting.shape, *([int(abs(setting).max(initial=0))] if setting.dtype.kind in "iu" else [])]
-    if isinstance(setting, list | tuple):
+    if isinstance(setting, list | tuple | range):
         return [len(setting), *[n for part in setting for n in _numbers(part)]]
     return [int(setting)] if isinstance(setting, int | np.integer) else []

@@ -129,9 +129,13 @@ class Value(Symbolic, NDArrayOperatorsMixin, Saveable):
         return ops.transpose(self)
 
     def __getitem__(self, key: Any) -> Value:
-        """As in numpy. One index may be a value, if only whole slices come before it: `x[:, t]`."""
+        """As in numpy. One index may be a value, if only whole slices come before it: `x[:, t]`.
+
+        A value of bools must be the only index: `x[x > 0]`.
+        """
         *before, last = key if type(key) is tuple and key else [key]
-        if type(last) is Value and all(type(part) is slice and part == slice(None) for part in before):
+        whole = all(type(part) is slice and part == slice(None) for part in before)
+        if type(last) is Value and last.dtype != bool and whole:
             return ops.take(self, last, len(before))
         return ops.index(self, key)
 

@@ -357,3 +357,18 @@ def test_a_carried_setting_that_comes_to_depend_on_a_variable_is_refused(graph):
     loop = while_loop(lambda i, *_: i < 3, lambda i, a, b, y: (i + 1, b, w, ops.elu(y, a)), [0, 1.0, 1.0, w])
     with pytest.raises(ValueError, match=r"elu at node .* use stop_gradient\(alpha\)"):
         graph.gradients(loss=loop[3])
+
+
+def test_a_mask_that_is_a_value_picks_an_open_number_of_rows(graph):
+    x = graph.variable("x", [[1, 2], [-3, 4], [5, 6]])
+    assert ops.index(x, x > 0).shape == (None,)
+    graph.set_loss((rows := x[x[:, 0] > 0]) ** 2)
+    assert rows.shape == (None, 2) and rows.eval().tolist() == [[1, 2], [5, 6]]
+    assert check_graph(graph)
+
+
+def test_an_open_size_can_match_a_conditions_array_or_a_range(graph):
+    x = graph.placeholder("x", (None,))
+    above = ops.match_condition(x[:3], ops.greater_than([0, 5, 0]) & ops.is_finite())
+    assert above.eval({x: [1, 2, 3, 4]}).tolist() == [True, False, True]
+    assert x[range(1, 4)].eval({x: [1, 2, 3, 4]}).tolist() == [2, 3, 4]
