@@ -12,7 +12,7 @@ import numpy as np
 
 from ..simplemath.ops import Condition, Entry
 from ..simplemath.ops.axes import whole_numbers
-from ..simplemath.ops.catalogue import FAULTS, blamed
+from ..simplemath.ops.catalogue import CATALOGUE, FAULTS, blamed
 from .values import CONSTANT, Shape, Value
 
 _SHAPING = {"axis", "axes", "shape", "reps", "repeats", "start"}  # Settings whose numbers decide the result's sizes.
@@ -20,12 +20,17 @@ _MOST_TRIES = 5000
 
 
 @np.errstate(all="ignore")
-def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tuple[Shape, np.dtype]:
+def infer(
+    entry: Entry, inputs: Sequence[Value], settings: dict[str, Any], full_slices: bool = False
+) -> tuple[Shape, np.dtype]:
+    """With `full_slices`, an open axis is taken to be long enough for any slice."""
     settings = {k: v.value if type(v) is Value and v.op == CONSTANT else v for k, v in settings.items()}
     late = {name: setting for name, setting in settings.items() if type(setting) is Value}
     for name in late.keys() & _SHAPING:
+        if (given_as := late[name]).op == "index":  # `axes[:2]` says how many numbers are meant.
+            late[name] = Value("index", *infer(CATALOGUE["index"], given_as.inputs, given_as.settings, True))
         if None in late[name].shape or late[name].dtype.kind not in "iu":
-            raise ValueError(f"expected {name} to be a fixed number of integers, got {late[name]!r}")
+            raise ValueError(f"expected {name} to be a fixed number of integers, got {given_as!r}")
     if entry.name in ("reshape", "broadcast_to") and "shape" in late:
         return (None,) * int(np.prod(late["shape"].shape)), inputs[0].dtype
     if entry.name == "reshape" and None in inputs[0].shape:
@@ -42,7 +47,7 @@ def infer(entry: Entry, inputs: Sequence[Value], settings: dict[str, Any]) -> tu
     reach = max(map(abs, numbers), default=0) if entry.name in ("index", "take") else 0
     fixed = sorted({size for size in [*numbers, *[n for x in given for n in x.shape]] if size and size > 1})
     frees, variants = [reach + 2, 2 * reach + 3][: 1 + bool(n_open)], [settings]
-    if entry.name == "index" and n_open:  # x[:10] is open too, though it has 10 rows at both values.
+    if entry.name == "index" and not full_slices:  # x[:10] is open too, though it has 10 rows at both values.
         variants.append({"key": _slices_at(frees[0], settings["key"])})
     errors = []
     for fill in _fills(fixed, n_open):

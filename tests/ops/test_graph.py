@@ -372,3 +372,11 @@ def test_an_open_size_can_match_a_conditions_array_or_a_range(graph):
     above = ops.match_condition(x[:3], ops.greater_than([0, 5, 0]) & ops.is_finite())
     assert above.eval({x: [1, 2, 3, 4]}).tolist() == [True, False, True]
     assert x[range(1, 4)].eval({x: [1, 2, 3, 4]}).tolist() == [2, 3, 4]
+
+
+def test_a_bounded_slice_of_an_open_value_can_hold_axes(graph):
+    x, numbers = graph.constant(np.ones((2, 3, 4))), graph.placeholder("numbers", (None,), int)
+    assert ops.sum(x, numbers[:2]).eval({numbers: [0, 2, 1]}).tolist() == [8, 8, 8]
+    assert ops.reshape(x, numbers[-2:]).shape == (None, None)
+    with pytest.raises(ValueError, match="expected axis to be a fixed number of integers"):
+        ops.sum(x, numbers[2:])
