@@ -364,3 +364,9 @@ def test_partial_fit_scales_a_column_that_starts_to_vary_late(rng):
     for chunk in np.split(x, 40) * 5:
         regressor.partial_fit(chunk, chunk[:, 0])
     assert regressor.score(x, x[:, 0]) > 0.98
+
+
+@pytest.mark.parametrize(("setting", "message"), [("balanced", "only a part of the data"), ("even", "got 'even'")])
+def test_partial_fit_says_what_is_wrong_with_a_class_weight(setting, message, data):
+    with pytest.raises(ValueError, match=message):
+        NeuralClassifier(class_weight=setting).partial_fit(*data, classes=[0, 1, 2])

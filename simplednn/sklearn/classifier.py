@@ -112,7 +112,7 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             return weights
         if self.multilabel_:
             raise ValueError("class_weight needs one label for each example; for several, use sample_weight")
-        if partial and isinstance(self.class_weight, str):
+        if partial and isinstance(self.class_weight, str) and self.class_weight == "balanced":
             raise ValueError('partial_fit sees only a part of the data, so class_weight must be a dict, not "balanced"')
         table = class_weights(self.class_weight, self.classes_.tolist(), y, weights)
         return table[y] if weights is None else table[y] * weights
