@@ -13,7 +13,7 @@ from tests.support import assert_same, run_python, weights
 pytest.importorskip("sklearn")
 
 from scipy import sparse
-from sklearn import datasets
+from sklearn import config_context, datasets
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, train_test_split
@@ -370,3 +370,18 @@ def test_partial_fit_scales_a_column_that_starts_to_vary_late(rng):
 def test_partial_fit_says_what_is_wrong_with_a_class_weight(setting, message, data):
     with pytest.raises(ValueError, match=message):
         NeuralClassifier(class_weight=setting).partial_fit(*data, classes=[0, 1, 2])
+
+
+@BOTH
+def test_metadata_requests_hold_after_a_file_or_a_pickle(kind, data, tmp_path):
+    params = {"importance": np.arange(60) % 3}
+    with config_context(enable_metadata_routing=True):
+        estimator = kind(max_iter=5, random_state=0).set_fit_request(sample_weight="importance")
+        estimator.set_score_request(sample_weight=False).fit(*data)
+        expected = cross_val_score(estimator, *data, params=params).tolist()
+        assert expected != cross_val_score(estimator, *data).tolist()
+    simplednn.save(estimator, tmp_path / "file")
+    for other in simplednn.load(tmp_path / "file"), pickle.loads(pickle.dumps(estimator)):
+        assert str(other.get_metadata_routing()) == str(estimator.get_metadata_routing())
+        with config_context(enable_metadata_routing=True):
+            assert cross_val_score(other, *data, params=params).tolist() == expected

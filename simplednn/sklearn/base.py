@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_is_fitted
 
 from ..activations import Activation
@@ -309,9 +310,13 @@ class NeuralEstimator(BaseEstimator, Saveable):
                 state[name] = StringArray(value)
             elif isinstance(value, range):
                 state[name] = tuple(value)
+            elif isinstance(value, MetadataRequest):  # From `set_fit_request` and the like.
+                state[name] = {method: dict(aliases) for method, aliases in value._serialize().items()}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if type(requests := state.get("_metadata_request")) is dict:
+            state = state | {"_metadata_request": _metadata_request(self, requests)}
         self.__dict__.update(
             {name: item.array() if type(item) is StringArray else item for name, item in state.items()}
         )
@@ -319,6 +324,15 @@ class NeuralEstimator(BaseEstimator, Saveable):
     def __reduce__(self) -> tuple[Any, ...]:
         """For pickle and copies, which can keep everything."""
         return object.__new__, (type(self),), vars(self).copy()
+
+
+def _metadata_request(owner: NeuralEstimator, requests: dict[str, dict[str, Any]]) -> MetadataRequest:
+    """scikit-learn's record of the arguments, such as `sample_weight`, that each method is to be passed."""
+    request = MetadataRequest(owner=owner)
+    for method, aliases in requests.items():
+        for argument, alias in aliases.items():
+            vars(request)[method].add_request(param=argument, alias=alias)
+    return request
 
 
 class StringArray(Saveable):
