@@ -1,10 +1,11 @@
 """The `cell` argument that the recurrent architectures share."""
 
+from functools import partial
 from typing import Any
 
 from .. import layers
 from ..layers import TPR, Layer
-from ..layers.recurrent.base import RecurrentLayer
+from ..layers.recurrent.base import Cell, Recurrent, RecurrentLayer
 
 _BY_NAME = {
     name.lower(): kind
@@ -21,4 +22,9 @@ def cell_class(cell: Any) -> Any:
             f"cell must be a class that takes (input_size, hidden_size), such as GRU, or one of {list(_BY_NAME)}, "
             f"got {cell!r}"
         )
-    return found
+    is_bare_cell = isinstance(found, type) and issubclass(found, Cell) and not issubclass(found, Layer)
+    return partial(_layer_of, found) if is_bare_cell else found
+
+
+def _layer_of(cell: Any, *sizes: int, recurrent_dropout: float = 0.0, **options: Any) -> Recurrent:
+    return Recurrent(cell(*sizes, **options), recurrent_dropout=recurrent_dropout)

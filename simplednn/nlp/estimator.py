@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from .. import serialization
-from ..layers import Sequential
+from ..layers import Bidirectional, Sequential
 from ..losses.base import read_weights
-from ..saveable import Saveable, declared_arguments
+from ..saveable import OWN_CLASSES, Saveable, declared_arguments
+from ..serialization.objects import LOST_FUNCTION
 from ..simplemath import checks, random
 from ..training import Trainer
 from ..training.holding_out import hold_out
@@ -158,18 +159,29 @@ class Estimator(Saveable):
         serialization.save(self, path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Self:
+    def load(cls, path: str | os.PathLike[str], classes: type | Iterable[type] = ()) -> Self:
         """Read what `save` wrote. `classes` are as for `simplednn.load`."""
-        loaded = serialization.load(path, [cls, *classes])
+        loaded = serialization.load(path, [cls, *([classes] if isinstance(classes, type) else classes)])
         if not isinstance(loaded, cls):
             raise ValueError(f"cannot load {path}: it holds a {type(loaded).__name__}, not a {cls.__name__}")
         return loaded
 
     def __getstate__(self) -> dict[str, Any]:
         """For files, which hold a cell by its name, and a seed but no generator."""
-        cell = getattr(self.cell, "__name__", repr(self.cell)) if callable(self.cell) else self.cell
+        cell = self.cell
+        if callable(cell):
+            cell = cell.__name__ if isinstance(cell, type) else LOST_FUNCTION
         seed = self.random_state if isinstance(self.random_state, numbers.Integral) else None
         return vars(self) | {"cell": cell, "random_state": seed}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The name of a user's cell becomes its class again, which the network's recurrent layers have."""
+        vars(self).update(state)
+        layers = self.model_.layers if "model_" in state else []
+        for layer in [both.layer for both in layers if isinstance(both, Bidirectional)]:
+            for kind in type(layer), type(getattr(layer, "cell", layer)):
+                if kind.__name__ == self.cell and kind not in OWN_CLASSES.values():
+                    self.cell = kind
 
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (type(self),), vars(self)

@@ -16,6 +16,7 @@ _IN_EXTRAS = {"NeuralClassifier": ["sklearn"], "NeuralRegressor": ["sklearn"]}  
 _SCALARS = (type(None), bool, int, str)
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+LOST_FUNCTION = "a function, which files do not keep"  # An estimator saves this in the place of such a setting.
 DEEPEST = 128  # Objects and collections inside each other. Saving has the same limit, so what is saved can be loaded.
 _MOST_COPIES = 4  # Objects such as parameters copy the arrays that they name: at most so many times the file in all.
 

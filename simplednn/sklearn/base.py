@@ -17,6 +17,7 @@ from ..layers import Dense, Dropout, Layer, Sequential
 from ..losses import Loss
 from ..optimizers import Optimizer
 from ..saveable import Saveable
+from ..serialization.objects import LOST_FUNCTION
 from ..simplemath import SparseNDArray, batches, checks, random
 from ..simplemath.ragged import take_rows
 from ..training import Trainer
@@ -27,7 +28,6 @@ from .solvers import SOLVERS
 
 _AUTO_BATCH_SIZE = 200
 _ROWS_AT_ONCE = 8192
-_LOST_FUNCTION = "a function, which files do not keep"
 
 
 class NeuralEstimator(BaseEstimator, Saveable):
@@ -302,7 +302,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
         """For `simplednn.save`, which writes plain data."""
         state = vars(self).copy()
         if callable(self.model) and not isinstance(self.model, Layer):
-            state["model"] = _LOST_FUNCTION
+            state["model"] = LOST_FUNCTION
         if isinstance(self.random_state, np.random.RandomState):
             state["random_state"] = None
         for name, value in state.items():

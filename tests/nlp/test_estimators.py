@@ -9,7 +9,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from simplednn import layers
 from simplednn.nlp import Tagger, TextClassifier
+from tests.layer_cases.core import Elman
 
 from .test_classifier import LABELS, TEXTS
 from .test_tagger import SENTENCES, SMALL, SPANS
@@ -119,3 +121,39 @@ def test_the_memory_of_a_prediction_does_not_follow_the_number_of_examples(case)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 2 * peaks[1]
+
+
+class BareCell(Elman):
+    def __init__(self, input_size, size):
+        super().__init__(input_size, size, compiled=False)
+
+
+class CellInALayer(layers.Recurrent):
+    def __init__(self, input_size, size):
+        super().__init__(BareCell(input_size, size))
+
+
+class GRU(layers.GRU):
+    """A user's cell with the name of one of the library's."""
+
+    def __init__(self, input_size, size):
+        super().__init__(input_size, size, "softsign")
+
+
+@pytest.mark.parametrize("case", ["tagger", "network"], indirect=True)
+@pytest.mark.parametrize("cell", [BareCell, CellInALayer, GRU])
+def test_a_loaded_model_is_refitted_with_its_users_cell(case, cell, tmp_path):
+    model, x, y = case
+    model.set_params(cell=cell, epochs=2).fit(x, y).save(tmp_path / "model")
+    loaded = model.load(tmp_path / "model", classes=[cell, BareCell] if cell is CellInALayer else cell)
+    assert loaded.get_params() == model.get_params()
+    np.testing.assert_array_equal(probabilities(loaded.fit(x, y), x), probabilities(model, x))
+
+
+def test_a_function_is_not_mistaken_for_the_cell_of_its_name(tmp_path):
+    def gru(input_size, size):
+        return layers.GRU(input_size, size, "softsign")
+
+    Tagger(**SMALL | {"epochs": 1}, cell=gru).fit(SENTENCES, SPANS).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="a function, which files do not keep"):
+        Tagger.load(tmp_path / "model").fit(SENTENCES, SPANS)
