@@ -17,11 +17,12 @@ from ..losses.class_weights import class_weights
 from ..models.cells import cell_class
 from ..optimizers import SGD, Adam, CosineDecay
 from ..parameter import Parameter
+from ..serialization.objects import plain
 from ..simplemath import SparseNDArray, checks, random
 from ..training import Trainer
 from .bag import Bag, index
 from .estimator import Estimator
-from .inputs import as_list, parts, require_labels, require_same_kind, runs
+from .inputs import as_list, parts, read_labels, require_same_kind, runs
 from .tokens import tokenize
 from .word_scores import heat_maps
 from .words import WordReader
@@ -107,9 +108,9 @@ class TextClassifier(Estimator):
     def score(self, texts: Iterable[str], labels: Iterable[Any], sample_weight: Any = None) -> float:
         """The share of the texts whose label is right."""
         texts, labels = self._read(texts, labels)
-        best = joined(scores.argmax(axis=1) for scores in self._scores(texts)).tolist()
+        predicted = plain(as_list(self.predict(texts), "labels"))
         require_same_kind("", self.labels_, labels)
-        right = [self.labels_[i] == label for i, label in zip(best, labels, strict=True)]
+        right = [a == b for a, b in zip(predicted, labels, strict=True)]
         return float(np.average(right, weights=self._read_weights(sample_weight, len(right)))) if right else 0.0
 
     def explain(self, texts: str | Iterable[str], label: Any = None, *, method: str = "auto") -> Any:
@@ -122,6 +123,7 @@ class TextClassifier(Estimator):
         'bad'
         """
         self._require_fitted()
+        label = plain(label)
         if label is not None and label not in self.labels_:
             raise ValueError(f"expected one of the labels {self.labels_}, got {label!r}")
         target, maps = None if label is None else self.labels_.index(label), []
@@ -136,6 +138,9 @@ class TextClassifier(Estimator):
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"class_weight": plain(self.class_weight)}
+
     def _scores(self, texts: Iterable[str]) -> Iterator[np.ndarray]:
         self._require_fitted()
         yield np.zeros((0, len(self.labels_)), np.float32)  # So that no texts give an empty result.
@@ -147,8 +152,7 @@ class TextClassifier(Estimator):
         texts, labels = _read_texts(x), as_list(y, "labels")
         if len(texts) != len(labels):
             raise ValueError(f"got {len(texts)} texts but {len(labels)} labels")
-        require_labels(labels, "label")
-        return texts, [label.item() if isinstance(label, np.generic) else label for label in labels]
+        return texts, read_labels(labels, "label")
 
     def _learn(self, x: list[Any], y: list[Any], weights: np.ndarray | None, held: Any) -> None:
         if self.encoder not in ENCODERS:
@@ -158,7 +162,8 @@ class TextClassifier(Estimator):
         if not any(map(tokenize, x)):
             raise ValueError("the texts have no words to learn from")
         weights = np.ones(len(x)) if weights is None else weights
-        odds = class_weights({} if self.class_weight is None else self.class_weight, self.labels_, targets, weights)
+        setting = {} if self.class_weight is None else plain(self.class_weight)
+        odds = class_weights(setting, self.labels_, targets, weights)
         checks.positive("class_weight", odds.min())
         if self.encoder == "bag":
             self._learn_bag(x, targets, weights, odds, held)

@@ -58,8 +58,9 @@ class Estimator(Saveable):
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba`."""
         self._require_fitted()
-        if set(map(type, self.labels_)) in ({str}, {int}, {float}, {bool}):
-            return np.array(self.labels_)
+        alike = set(map(type, self.labels_)) in ({str}, {int}, {float}, {bool})
+        if alike and (array := np.array(self.labels_)).tolist() == self.labels_:  # numpy may round a huge integer.
+            return array
         return np.fromiter(self.labels_, object)
 
     def _require_fitted(self) -> None:
@@ -141,7 +142,7 @@ class Estimator(Saveable):
 
     def _number_labels(self, labels: Sequence[Any]) -> np.ndarray:
         """Set `labels_`, and return the place in it of each of these."""
-        distinct = [label.item() if isinstance(label, np.generic) else label for label in dict.fromkeys(labels)]
+        distinct = list(dict.fromkeys(labels))
         if len(distinct) < 2:
             raise ValueError(f"expected at least two different labels to learn from, got {distinct}")
         try:

@@ -1,19 +1,21 @@
 """Checking the collections of texts, sentences and labels that users give, and cutting them into parts."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+
+from ..serialization.objects import plain
 
 _ITEMS_AT_ONCE = 4096
 
 
 def as_list(items: Any, what: str) -> list[Any]:
-    """The items of an array or a tensor become plain values."""
-    return (
-        items.tolist() if hasattr(items, "tolist") and getattr(items, "ndim", 0) == 1 else list(_ordered(items, what))
-    )
+    """The items of an array or a tensor become Python's, except times, of which `tolist` may make bare numbers."""
+    is_flat_array = hasattr(items, "tolist") and getattr(items, "ndim", 0) == 1
+    are_times = isinstance(items, np.ndarray) and items.dtype.kind in "mM"
+    return items.tolist() if is_flat_array and not are_times else list(_ordered(items, what))
 
 
 def runs(items: Any, what: str) -> Iterator[tuple[int, list[Any]]]:
@@ -31,7 +33,9 @@ def _ordered(items: Any, what: str) -> Iterable[Any]:
     return items
 
 
-def require_labels(labels: Sequence[Any], what: str) -> None:
+def read_labels(labels: list[Any], what: str) -> list[Any]:
+    """The labels as plain values. Each must be one value, and none missing."""
+    labels = plain(labels)
     try:
         distinct = dict.fromkeys(labels)
     except TypeError as error:
@@ -39,6 +43,7 @@ def require_labels(labels: Sequence[Any], what: str) -> None:
     for label in distinct:
         if label is None or str(label == label) != "True":  # Neither NaN nor pandas' NA is equal to itself.
             raise ValueError(f"a {what} is missing: got {label!r}")
+    return labels
 
 
 def require_same_kind(where: str, training: list[Any], others: list[Any]) -> None:

@@ -20,7 +20,7 @@ from ..simplemath.ragged import require_same_lengths
 from ..training import Trainer
 from . import strings
 from .estimator import Estimator
-from .inputs import as_list, parts, require_labels, require_same_kind, runs
+from .inputs import as_list, parts, read_labels, require_same_kind, runs
 from .spans import span_f1
 from .words import WordReader
 
@@ -129,8 +129,8 @@ class Tagger(Estimator):
         (_, offsets), (all_tags, tag_offsets) = strings.flatten(sentences), strings.flatten(tags)
         a, b = (Ragged.unchecked(range(ends[-1]), ends) for ends in (offsets, tag_offsets))
         require_same_lengths(a, b, "the sentences", "the tags")
-        require_labels(all_tags, "tag")
-        return sentences, tags
+        all_tags = read_labels(all_tags, "tag")
+        return sentences, [all_tags[start:stop] for start, stop in itertools.pairwise(tag_offsets.tolist())]
 
     def _learn(self, x: list[Any], y: list[Any], weights: np.ndarray | None, held: Any) -> None:
         if self.crf not in (None, True, False):

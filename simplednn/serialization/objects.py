@@ -2,7 +2,10 @@
 
 import importlib
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, timedelta
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -16,9 +19,27 @@ _IN_EXTRAS = {"NeuralClassifier": ["sklearn"], "NeuralRegressor": ["sklearn"]}  
 _SCALARS = (type(None), bool, int, str)
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+_TIME_DTYPE = re.compile(r"(datetime|timedelta)64(\[\w+\])?")
+_DATES: dict[str, Any] = {"date": date, "datetime": datetime}
 LOST_FUNCTION = "a function, which files do not keep"  # An estimator saves this in the place of such a setting.
 DEEPEST = 128  # Objects and collections inside each other. Saving has the same limit, so what is saved can be loaded.
 _MOST_COPIES = 4  # Objects such as parameters copy the arrays that they name: at most so many times the file in all.
+
+
+def plain(label: Any) -> Any:
+    """The Python value that a label equals, which a file can hold. Also of each label in a list, tuple or dict."""
+    if type(label) in (list, tuple):
+        return type(label)([item if type(item) in _SCALARS else plain(item) for item in label])
+    if isinstance(label, Mapping):
+        return {plain(key): item for key, item in label.items()}
+    if isinstance(label, Enum) and label == label.value:
+        return plain(label.value)
+    if isinstance(label, datetime | timedelta) and hasattr(label, "to_numpy") and not getattr(label, "tzinfo", None):
+        label = label.to_numpy()  # From pandas.
+    if isinstance(label, np.datetime64 | np.timedelta64) and type(label.item()) is int:  # Python lacks its unit.
+        whole_microseconds = np.datetime_data(label.dtype)[0] == "ns" and label.item() % 1000 == 0
+        return label.astype(f"{label.dtype.kind}8[us]").item() if whole_microseconds else label
+    return label.item() if isinstance(label, np.generic) else label
 
 
 class Writer:
@@ -39,6 +60,10 @@ class Writer:
             return value
         if type(value) is float:
             return value if math.isfinite(value) else {"float": str(value)}
+        if type(value) in _DATES.values() and getattr(value, "tzinfo", None) is None:
+            return {type(value).__name__: value.isoformat()}
+        if type(value) is timedelta:
+            return {"timedelta": [value.days, value.seconds, value.microseconds]}
         if type(value) is list or type(value) in _COLLECTIONS.values():
             listed = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
             items = [x if type(x) is str else self.write(x, f"{path}.{i}", depth + 1) for i, x in enumerate(listed)]
@@ -54,11 +79,15 @@ class Writer:
             return self._written[id(value)][1]
         if type(value) in (np.ndarray, np.memmap) and value.dtype.name in _DTYPES:
             return self._array(value, path)
+        if type(value) in (np.ndarray, np.datetime64, np.timedelta64) and value.dtype.kind in "mM":
+            times = {"times": [value.dtype.name, self.write(value.astype(np.int64), path, depth)]}
+            self._written[id(value)] = value, times
+            return times
         if isinstance(value, Saveable):
             return self._object(value, path, depth)
         raise TypeError(
-            f"cannot save {path[1:] or 'this'}, a {type(value).__name__}: a file holds numbers, strings, "
-            "numeric arrays, lists, tuples, sets, dicts, and objects such as layers and parameters"
+            f"cannot save {path[1:] or 'this'}, a {type(value).__name__}: a file holds numbers, strings, times "
+            "without a zone, numeric arrays, lists, tuples, sets, dicts, and objects such as layers and parameters"
         )
 
     def _array(self, array: np.ndarray, path: str) -> dict[str, str]:
@@ -121,6 +150,13 @@ class Reader:
             return self.arrays[content]
         if tag == "float":
             return float(content)
+        if tag in _DATES:
+            return _DATES[tag].fromisoformat(content)
+        if tag == "timedelta":
+            return timedelta(*content)
+        if tag == "times" and _TIME_DTYPE.fullmatch(content[0]):
+            counts = self._read(content[1], depth, copied)
+            return (np.int64(counts) if type(counts) is int else np.ndarray.view(counts, np.int64)).view(content[0])
         if tag == "dtype" and content in _DTYPES:
             return np.dtype(content)
         if tag in _COLLECTIONS and type(content) is list:

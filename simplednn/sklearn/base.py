@@ -17,7 +17,7 @@ from ..layers import Dense, Dropout, Layer, Sequential
 from ..losses import Loss
 from ..optimizers import Optimizer
 from ..saveable import Saveable
-from ..serialization.objects import LOST_FUNCTION
+from ..serialization.objects import LOST_FUNCTION, plain
 from ..simplemath import SparseNDArray, batches, checks, random
 from ..simplemath.ragged import take_rows
 from ..training import Trainer
@@ -339,7 +339,7 @@ class StringArray(Saveable):
     """An array of labels or column names, in a file."""
 
     def __init__(self, array: np.ndarray) -> None:
-        self.items, self.objects = array.tolist(), array.dtype == object
+        self.items, self.objects = plain(array.tolist()), array.dtype == object
 
     def array(self) -> np.ndarray:
         return np.array(self.items, object if self.objects else str)

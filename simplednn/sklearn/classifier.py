@@ -1,6 +1,7 @@
 """The classifier."""
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..layers import Layer
 from ..losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
 from ..losses.class_weights import class_weights
 from ..optimizers import Optimizer
+from ..serialization.objects import plain
 from ..simplemath import compiled
 from .base import NeuralEstimator
 
@@ -77,9 +79,12 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             return np.log(self.predict_proba(X))
 
     def _read_targets(self, y: Any, classes: Any, first: bool, partial: bool) -> np.ndarray:
+        y, classes = _without_enums(y), _without_enums(classes)
         y = np.asarray(y) if getattr(y, "ndim", 0) == 1 else y  # check_array makes floats of pandas' nullable integers.
         y = check_array(y, accept_sparse=True, ensure_2d=False, dtype=None, input_name="y", estimator=self)
         y = y if isinstance(y, np.ndarray) else y.toarray()
+        if y.dtype.kind in "mM" and np.isnat(y).any():
+            raise ValueError("a label is missing: y contains NaT")
         check_classification_targets(y)
         multilabel = y.ndim == 2 and y.shape[1] > 1
         if not multilabel:
@@ -101,11 +106,12 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             return y.astype(np.float32)
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes={classes!r} is not the same as on the first call: {self.classes_.tolist()}")
-        labels, which = np.unique(y, return_inverse=True)
-        known = {label: number for number, label in enumerate(self.classes_.tolist())}
-        if unknown := [label for label in labels.tolist() if label not in known]:
+        distinct, which = np.unique(y, return_inverse=True)
+        labels = plain(list(distinct))
+        known = {label: number for number, label in enumerate(plain(list(self.classes_)))}
+        if unknown := [label for label in labels if label not in known]:
             raise ValueError(f"y has {unknown!r:.200}, but the classes are {list(known)!r:.200}")
-        return np.array([known[label] for label in labels.tolist()], np.int64)[which]
+        return np.array([known[label] for label in labels], np.int64)[which]
 
     def _weigh(self, y: np.ndarray, weights: np.ndarray | None, partial: bool) -> np.ndarray | None:
         if self.class_weight is None:
@@ -114,7 +120,7 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             raise ValueError("class_weight needs one label for each example; for several, use sample_weight")
         if partial and isinstance(self.class_weight, str) and self.class_weight == "balanced":
             raise ValueError('partial_fit sees only a part of the data, so class_weight must be a dict, not "balanced"')
-        table = class_weights(self.class_weight, self.classes_.tolist(), y, weights)
+        table = class_weights(plain(self.class_weight), plain(list(self.classes_)), y, weights)
         return table[y] if weights is None else table[y] * weights
 
     def _strata(self, y: np.ndarray) -> np.ndarray:
@@ -128,6 +134,16 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"class_weight": plain(self.class_weight)}
+
+
+def _without_enums(labels: Any) -> Any:
+    """Of a member of `class Colour(str, Enum)`, numpy would make a piece of the text "Colour.RED"."""
+    if isinstance(labels, list | tuple):
+        return [plain(label) if isinstance(label, Enum) else label for label in labels]
+    return labels
 
 
 @compiled(rows=1)

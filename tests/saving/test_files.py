@@ -1,4 +1,5 @@
 import os
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -87,6 +88,7 @@ def test_whatever_is_not_too_deep_to_save_can_be_loaded(path, wrap):
     ("thing", "message"),
     [
         (np.dtype("U3"), "cannot save this"),
+        (datetime(2020, 1, 31, tzinfo=UTC), "times without a zone"),
         (np.ma.masked_array([1.0]), "a MaskedArray"),
         ([Gated(1), type("Gated", (Gated,), {})(1)], "two different classes of yours are called Gated"),
     ],
@@ -111,3 +113,11 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         save(Dense(1, 7), tmp_path / "pipe")
         (tmp_path / "copy").write_bytes(reader.read())
     assert (tmp_path / "pipe").is_fifo() and load(tmp_path / "copy").output_size == 7
+
+
+def test_times_come_back_as_they_were(path):
+    days = np.array([["2020-01-31", "NaT"]], "datetime64[D]")
+    times = [date(2020, 1, 31), datetime(2020, 1, 31, 1, 2, 3, 4), timedelta(-1, 2, 3)]
+    times += [days, days - days[0, 0], days[0, 0], np.array(days[0, 0]), np.timedelta64(7, "10ns")]
+    save(times, path)
+    assert repr(load(path)) == repr(times)

@@ -77,10 +77,12 @@ def bombs():
     yield {"root": {"object": 0}, "objects": [stacker]}, "many copies"
     yield {"root": {"object": 0}, "objects": [dense]}, "the settings call for"
     yield {"root": {"dtype": "V1000000000"}, "objects": []}, "unknown kind of value"
+    yield {"root": {"times": ["V1000000000", 1]}, "objects": []}, "unknown kind of value"
+    yield {"root": {"times": ["datetime64[s]", [{"array": "a"}] * 5000]}, "objects": []}, "damaged"
     yield {"root": {"tuple": {"array": "a"}}, "objects": []}, "unknown kind of value"
 
 
-@pytest.mark.parametrize(("description", "message"), list(bombs()), ids=range(7))
+@pytest.mark.parametrize(("description", "message"), list(bombs()), ids=range(9))
 def test_a_small_file_cannot_ask_for_much(tmp_path, description, message):
     path = forge(tmp_path / "model", description, {"a": np.zeros(100_000, np.float32)})
     tracemalloc.start()
