@@ -26,5 +26,5 @@ def cell_class(cell: Any) -> Any:
     return partial(_layer_of, found) if is_bare_cell else found
 
 
-def _layer_of(cell: Any, *sizes: int, recurrent_dropout: float = 0.0, **options: Any) -> Recurrent:
-    return Recurrent(cell(*sizes, **options), recurrent_dropout=recurrent_dropout)
+def _layer_of(cell: Any, *sizes: int, **options: Any) -> Recurrent:
+    return Recurrent(cell(*sizes, **options))
