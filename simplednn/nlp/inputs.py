@@ -49,10 +49,15 @@ def read_labels(labels: list[Any], what: str) -> list[Any]:
 def require_same_kind(where: str, training: list[Any], others: list[Any]) -> None:
     """A label that training never saw counts as a mistake, but "1" beside 1 is no new label."""
     known, held = (set(itertools.chain(*y) if y and type(y[0]) is list else y) for y in (training, others))
-    spelled = {str(label): label for label in known - held}
+    spelled = {_spelling(label): label for label in known - held}
     for label in held - known:
-        if str(label) in spelled:
-            raise ValueError(f"{where}got the label {label!r}, but training has {spelled[str(label)]!r}")
+        if _spelling(label) in spelled:
+            raise ValueError(f"{where}got the label {label!r}, but training has {spelled[_spelling(label)]!r}")
+
+
+def _spelling(label: Any) -> str:
+    """A day is spelled like its midnight, which Python holds to be another value."""
+    return str(label).removesuffix(" 00:00:00")
 
 
 def parts(items: list[Any], size: int) -> Iterator[list[Any]]:

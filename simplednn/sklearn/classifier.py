@@ -79,7 +79,7 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             return np.log(self.predict_proba(X))
 
     def _read_targets(self, y: Any, classes: Any, first: bool, partial: bool) -> np.ndarray:
-        y, classes = _without_enums(y), _without_enums(classes)
+        y, classes = _for_numpy(y), _for_numpy(classes)
         y = np.asarray(y) if getattr(y, "ndim", 0) == 1 else y  # check_array makes floats of pandas' nullable integers.
         y = check_array(y, accept_sparse=True, ensure_2d=False, dtype=None, input_name="y", estimator=self)
         y = y if isinstance(y, np.ndarray) else y.toarray()
@@ -139,10 +139,12 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
         return super().__getstate__() | {"class_weight": plain(self.class_weight)}
 
 
-def _without_enums(labels: Any) -> Any:
-    """Of a member of `class Colour(str, Enum)`, numpy would make a piece of the text "Colour.RED"."""
-    if isinstance(labels, list | tuple):
+def _for_numpy(labels: Any) -> Any:
+    """The same labels in a form that numpy and scikit-learn get right."""
+    if isinstance(labels, list | tuple):  # numpy would cut a member of a `(str, Enum)` out of the text "Colour.RED".
         return [plain(label) if isinstance(label, Enum) else label for label in labels]
+    if isinstance(labels, np.ndarray) and labels.dtype.kind == "T":  # scikit-learn's metrics fail on a StringDType.
+        return labels.astype(object)
     return labels
 
 

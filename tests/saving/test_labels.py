@@ -24,6 +24,7 @@ LABELS = {
     "str and Enum": list(Mixed),
     "enums in an array": np.array(list(Mood), object),
     "enums in a series": pd.Series(list(Mixed)),
+    "StringDType": np.array(["bad", "good"], "T"),
     "days": DAYS,
     "days in a list": list(DAYS),
     "odd nanoseconds": NANOSECONDS + np.timedelta64(1, "ns"),
@@ -80,3 +81,8 @@ def test_the_same_times_in_another_form_are_the_same_labels():
 def test_a_missing_time_is_no_class():
     with pytest.raises(ValueError, match="a label is missing"):
         NeuralClassifier().fit(np.eye(3), np.append(DAYS, np.datetime64("NaT", "D")))
+
+
+def test_days_are_not_scored_against_their_midnights():
+    with pytest.raises(ValueError, match=r"but training has datetime\.date\("):
+        TextClassifier().fit(["bad", "good"], DAYS).score(["bad", "good"], pd.Series(DAYS))
