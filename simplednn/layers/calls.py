@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from numpy import ndarray
 
 from ..passes import Pass
@@ -11,16 +12,20 @@ from ..simplemath.batches import Batch
 from ..simplemath.kernels.checksum import checksum
 from ..simplemath.ragged import require_sound
 
+_BYTES_THAT_REPAY_A_SEARCH = 1 << 19
+
 
 class Call:
     """The cache of an outermost call. It passes for the layer's own cache, whose fields can be read from it.
 
     That cache refers to the input and the output rather than copying them, so a change to either would silently change
-    the gradients. A checksum of each is kept to notice a buffer that was refilled, or arithmetic in place.
+    the gradients. A checksum of each is kept to notice a buffer that was refilled, or arithmetic in place. A large
+    one is spared that if the cache does not refer to it.
     """
 
     def __init__(self, layer: Any, cache: Any, x: Batch, y: Batch, form: batches.Form, run: Pass) -> None:
-        self._record = layer, layer._contents(), x, _checksum(x), _checksum(y), (cache, y, form, run.final_state)
+        kept = cache, y, form, run.final_state
+        self._record = layer, layer._contents(), x, _checksum(x, cache), _checksum(y, cache), kept
         self.cache, self.penalty = cache, run.penalty
 
     def __getattr__(self, name: str) -> Any:
@@ -43,17 +48,30 @@ def reopen(call: Any, layer: Any) -> tuple[Any, Batch, batches.Form, dict[int, n
         raise ValueError("a layer or a parameter inside it was replaced between forward and backward")
     if type(kept[2]) is not tuple:  # The offsets that were made for an array are out of the user's reach.
         require_sound(x)
-    if _checksum(x) != x_checksum:
+    if _checksum(x, kept[0]) != x_checksum:
         raise ValueError("the input was changed in place between forward and backward; give forward a copy")
-    if _checksum(kept[1]) != y_checksum:
+    if _checksum(kept[1], kept[0]) != y_checksum:
         raise ValueError("the output was changed in place between forward and backward; write y - t, not y -= t")
     return kept
 
 
-def _checksum(batch: Batch) -> Any:
+def _checksum(batch: Batch, cache: Any) -> Any:
     rows = batch.values if type(batch) is Ragged else batch
     if type(rows) is ndarray:
-        return checksum(rows)
+        return checksum(rows) if rows.nbytes < _BYTES_THAT_REPAY_A_SEARCH or _may_hold(cache, rows) else rows.shape
     if isinstance(rows, SparseNDArray):
-        return _checksum(rows.columns), _checksum(rows.data)
-    return list(map(_checksum, rows)) if type(rows) is tuple else _checksum(rows) if type(rows) is Ragged else None
+        return checksum(rows.columns), checksum(rows.data)
+    if type(rows) is tuple:
+        return [_checksum(member, cache) for member in rows]
+    return _checksum(rows, cache) if type(rows) is Ragged else None
+
+
+def _may_hold(cache: Any, rows: ndarray) -> bool:
+    """Whether a backward pass could see a change to these rows. It could through any object that is not known."""
+    if type(cache) is ndarray:
+        return cache.dtype.hasobject or np.may_share_memory(cache, rows)
+    if type(cache) is Ragged:
+        return _may_hold(cache.values, rows)
+    if isinstance(cache, tuple | list | dict):
+        return any(_may_hold(part, rows) for part in (cache.values() if isinstance(cache, dict) else cache))
+    return not isinstance(cache, int | float | None)

@@ -1,6 +1,7 @@
 """Every layer of the table on arrays of any dtype and layout, on damaged batches, and after its user has edited it."""
 
 import contextlib
+import copy
 import functools
 
 import numpy as np
@@ -152,6 +153,22 @@ def test_a_refilled_input_gives_the_first_gradient_or_an_error(case, rng):
         assert_same(both_passes(layer, x, refill)[1:], expected)
     except ValueError as error:
         assert "input was changed in place" in str(error)
+
+
+@every_case
+@pytest.mark.parametrize("changed", ["input", "output"])
+def test_an_array_goes_unchecked_only_if_changing_it_does_no_harm(case, changed, rng, monkeypatch):
+    monkeypatch.setattr("simplednn.layers.calls._BYTES_THAT_REPAY_A_SEARCH", 0)
+    layer, x = prepared(case, rng)
+    y, cache = layer.forward(x)
+    dy = random_like(y, rng)
+    expected = flat([copy.deepcopy(layer.backward(cache, dy)), gradients(layer)])
+    layer.zero_grad()
+    each_array(x if changed == "input" else y, lambda rows: np.multiply(rows, -2, out=rows))
+    try:
+        assert_same(flat([layer.backward(cache, dy), gradients(layer)]), expected, 0)
+    except ValueError as error:
+        assert "put was changed in place" in str(error)
 
 
 def replacements(value):
