@@ -31,8 +31,9 @@ def check_layer(
 ) -> dict[str, float]:
     """Compare the gradients of the parameters, the input and the initial state with central differences.
 
-    It works on a float64 copy of the layer, with a random output gradient and the same dropout in every run. The copy's
-    parameters are nudged: a gain of 1 would hide a forgotten factor, and a bias of 0 can leave a ReLU at its kink.
+    It works on a float64 copy of the layer, with a random output gradient and the same dropout in every run. In the
+    copy, weights of exactly 0 or 1 are nudged: a gain of 1 would hide a forgotten factor, and a bias of 0 can leave a
+    ReLU at its kink. The row of an embedding's `null_id` may go without a gradient.
 
     Args:
         tolerance: the largest error allowed, as a share of that gradient's largest element (at least 0.01).
@@ -52,10 +53,7 @@ def check_layer(
         raise TypeError(f"check_layer expects a layer, got {layer!r:.80}")
     layer, rng = layer.astype(np.float64).unfreeze(), np.random.default_rng(0)
     for parameter in layer.parameters().values():
-        parameter.value += rng.uniform(0, _NUDGE, parameter.shape)
-    for part in layer, *layer.modules().values():
-        if isinstance(part, Embedding):
-            part.null_id = None  # Its gradient is withheld on purpose.
+        parameter.value += rng.uniform(-_NUDGE, _NUDGE, parameter.shape) * np.isin(parameter.value, (0, 1))
     x = _in_float64(copy.deepcopy(admit(layer, x)))
     states = None if state is None else [np.array(array, np.float64) for array in state]
 
@@ -80,12 +78,19 @@ def check_layer(
     pairs: dict[str, Any] = {name: (p.value, p.grad.copy()) for name, p in layer.parameters().items()}
     pairs |= _input_pairs("input", x, dx)
     pairs |= {f"state {i}": (array, backward.final_state.get(i)) for i, array in enumerate(states or [])}
-    errors = _compare(layer, objective, pairs, tolerance, samples)
+    errors = _compare(layer, objective, pairs, tolerance, samples, _withheld(layer))
     both_passes()
     for name, parameter in layer.parameters().items():
         if not np.allclose(parameter.grad, 2 * pairs[name][1]):
             raise GradientError(f"{layer!r} must add to the gradient of {name}, not replace it: write `.grad +=`")
     return errors
+
+
+def _withheld(layer: Layer) -> dict[str, int]:
+    """By the names of embeddings' tables, the rows that are left without a gradient on purpose."""
+    nulls = {part.weight: part.null_id for part in (layer, *layer.modules().values()) if isinstance(part, Embedding)}
+    tables = [(name, table, nulls.get(table)) for name, table in layer.parameters().items()]
+    return {name: row for name, table, row in tables if row is not None and not table.grad[row].any()}
 
 
 def check_loss(
@@ -137,7 +142,12 @@ def _input_pairs(name: str, x: Batch, dx: Batch) -> dict[str, tuple[np.ndarray, 
 
 
 def _compare(
-    subject: object, objective: Callable[[], float], pairs: dict[str, Any], tolerance: float, samples: int
+    subject: object,
+    objective: Callable[[], float],
+    pairs: dict[str, Any],
+    tolerance: float,
+    samples: int,
+    skipped_rows: Any = (),
 ) -> dict[str, float]:
     errors, faults, rng = {}, [], np.random.default_rng(1)
     for name, (array, gradient) in pairs.items():
@@ -147,6 +157,8 @@ def _compare(
         # Half the samples go where the gradient is not zero, since in a large table that is almost nowhere.
         active = rng.permutation(np.flatnonzero(gradient))[: samples // 2]
         chosen = np.union1d(active, rng.choice(array.size, min(samples, array.size), replace=False)).astype(int)
+        if name in skipped_rows:
+            chosen = chosen[chosen // array.shape[1] != skipped_rows[name]]
         measured = np.array([_slope(objective, array, place) for place in chosen])
         claimed = gradient.flat[chosen]
         scale = max(np.abs(measured).max(initial=0), 0.01)

@@ -101,10 +101,13 @@ class Module(Saveable):
         return result
 
     def twin(self) -> Self:
-        """A copy with weights of its own, drawn anew where `Parameter.drawn` made them, but not after `load`."""
+        """A copy with weights of its own, drawn anew where `Parameter.drawn` made them, but not after `load`.
+
+        Frozen ones keep their values, since no training would replace the new ones.
+        """
         result = copy.deepcopy(self)
         for parameter in result.parameters().values():
-            if parameter.initializer:
+            if parameter.initializer and not parameter.frozen:
                 parameter.value = Parameter.drawn(parameter.initializer, parameter.shape, parameter.value.dtype).value
         return result
 

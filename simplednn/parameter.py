@@ -4,6 +4,7 @@ import copy
 import math
 import operator
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from .simplemath.kernels.rows import add_to_rows, distinct
 
 type Initializer = Callable[[tuple[int, ...], np.random.Generator], np.ndarray]
 _BLOCK = 256
-_FROZEN = operator.attrgetter("frozen")
+_FROZEN, _UPDATES = operator.attrgetter("frozen"), operator.attrgetter("_updates")
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -35,6 +36,18 @@ def _aligned(memory: np.ndarray) -> np.ndarray:
     return memory[-memory.ctypes.data % 64 // memory.itemsize :]
 
 
+@dataclass(frozen=True)
+class Statistic(Saveable):
+    """Names an array in which a layer keeps a running statistic."""
+
+    layer: Any
+    name: str
+
+    @property
+    def value(self) -> np.ndarray:
+        return getattr(self.layer, self.name)
+
+
 class Parameter(Saveable):
     """A trainable array. Backward passes add into `grad`; an optimizer's step uses and clears it.
 
@@ -43,10 +56,9 @@ class Parameter(Saveable):
 
     Attributes:
         frozen: optimizers leave a frozen parameter as it is.
-        statistics: its layer's running statistics, for `Averaging`. The layer's training pass names them.
     """
 
-    statistics: tuple[np.ndarray, ...] = ()
+    _statistics: tuple[Statistic, ...] = ()  # Where `Averaging`, which sees only parameters, finds those of a layer.
     data = known_as("its numbers are `value`")
     requires_grad = trainable = known_as("set `frozen = True`, or call the layer's `freeze()`")
 
@@ -62,6 +74,7 @@ class Parameter(Saveable):
         self._whole = False  # Whether any element of the gradient may have been written,
         self._rows: tuple[np.ndarray, ...] = ()  # and which rows certainly have.
         self._seen = np.zeros(0, np.uint8)  # For `distinct`.
+        self._updates = 0
         note_edit()
 
     @classmethod
@@ -135,7 +148,7 @@ class Parameter(Saveable):
     def zero_grad(self) -> None:
         if pending := self.pending():
             pending[0][... if pending[1] is None else pending[1]] = 0
-            mark_applied([self])
+            self._whole, self._rows = False, ()
 
     def convert(self, dtype: DTypeLike) -> None:
         """Change precision in place. The gradient is dropped."""
@@ -196,9 +209,14 @@ def sort_pending(parameters: Iterable[Parameter]) -> tuple[dict[Parameter, Any],
 
 
 def mark_applied(parameters: Iterable[Parameter]) -> None:
-    """Note that their pending gradients have been set to zero."""
+    """Note that their pending gradients have been used for an update, and set to zero."""
     for parameter in parameters:
-        parameter._whole, parameter._rows = False, ()
+        parameter._whole, parameter._rows, parameter._updates = False, (), parameter._updates + 1
+
+
+def count_updates(parameters: Iterable[Parameter]) -> int:
+    """How often optimizers have moved them."""
+    return sum(map(_UPDATES, parameters))
 
 
 def zero_grads(parameters: Iterable[Parameter]) -> None:

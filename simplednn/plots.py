@@ -20,8 +20,8 @@ from .layers.boundary import admit
 from .layers.recurrent.base import TimeLoop
 from .layers.sequential import Container
 from .losses import Loss
-from .relevance.heatmap import printable
-from .simplemath import Ragged, batches, checks
+from .printing import printable
+from .simplemath import Ragged, batches, checks, random
 
 with needs("plots"):
     from matplotlib import pyplot
@@ -65,13 +65,16 @@ def confusion_matrix(gold: Iterable[Any], predicted: Iterable[Any], labels: Sequ
 
     Args:
         gold, predicted: labels, or lists or arrays of labels, as a tagger has them.
-        labels: those to show, in order; by default all. If the others are class numbers, these may be their names.
+        labels: those to show, in order; by default all. If the others are class numbers, strings may name them.
     """
     pairs = list(_label_pairs(gold, predicted))
     if not pairs:
         raise ValueError("expected at least one label, got none")
     found = list(dict.fromkeys(itertools.chain.from_iterable(pairs)))
-    names = sorted(found, key=lambda x: (0, x) if type(x) is int else (1, str(x))) if labels is None else list(labels)
+    if len(set(map(str, found))) < len(found):
+        raise ValueError(f"expected labels of one kind, got some that only print alike: {found!r:.80}")
+    found.sort(key=lambda x: (0, x) if type(x) in (int, float) else (1, str(x)))
+    names = list(found if labels is None else labels)
     place = {label: i for i, label in enumerate(names)}
     if place.keys().isdisjoint(found):
         place = {i: i for i in range(len(names))}
@@ -93,17 +96,17 @@ def confusion_matrix(gold: Iterable[Any], predicted: Iterable[Any], labels: Sequ
 
 
 def _label_pairs(gold: Any, predicted: Any) -> Iterator[tuple[Any, Any]]:
-    gold, predicted = list(gold), list(predicted)
+    gold, predicted = (side.tolist() if hasattr(side, "tolist") else list(side) for side in (gold, predicted))
     if len(gold) != len(predicted):
         raise ValueError(f"got {len(gold)} true labels but {len(predicted)} predicted ones")
     for pair in zip(gold, predicted, strict=True):
-        nested = [isinstance(side, list | np.ndarray) for side in pair]
+        nested = [isinstance(side, list) or bool(getattr(side, "ndim", 0)) for side in pair]
         if all(nested):
             yield from _label_pairs(*pair)
         elif any(nested):
             raise ValueError("expected labels on both sides, got a label and a list; of scores, take the argmax")
         else:
-            yield tuple(side.item() if isinstance(side, np.generic) else side for side in pair)
+            yield tuple(side.item() if hasattr(side, "item") else side for side in pair)
 
 
 def attention(weights: ArrayLike, keys: Sequence[Any] | None = None, queries: Sequence[Any] | None = None) -> Figure:
@@ -154,7 +157,7 @@ def gate_activity(
     for backwards, (suffix, cell) in enumerate(directions.items()):
         cache = steady_copy(cell).forward(x.reversed() if backwards else x)[1]
         known = next((titles for kind, titles in _GATES.items() if isinstance(cell, kind)), {})
-        fields, chosen = getattr(cache.steps, "_fields", ()), gates or known
+        fields, chosen = getattr(cache.steps, "_fields", ()), [gates] if isinstance(gates, str) else gates or known
         if not chosen or not set(chosen) <= set(fields):
             raise ValueError(f"name the gates of {cell!r} to show, from the fields of its cache: {list(fields)}")
         panels |= {known.get(name, name) + suffix: cache.gate(name)[0][:: -1 if backwards else 1] for name in chosen}
@@ -188,7 +191,8 @@ def _first_recurrent(model: Layer, x: Any) -> tuple[Any, Any]:
 def gradient_sizes(model: Layer, loss: Loss, x: Any, y: Any) -> Figure:
     """The norm of the mean loss's gradient on one batch, for each layer that is trained. The model is not changed."""
     model, loss = copy.deepcopy((model, loss))  # Together, since a loss may hold a layer.
-    outputs, cache = model.forward(admit(model, x))
+    with random.seeded(0):  # Dropout must not use up the numbers that training would draw.
+        outputs, cache = model.forward(admit(model, x))
     value = loss(outputs, y)
     model.backward(cache, value.gradient)
     sizes = {}

@@ -47,9 +47,25 @@ def test_an_estimator_is_explained_in_the_way_that_the_error_gives(rng):
 
     x = rng.normal(size=(60, 3)) * [1000, 0.01, 1]
     classifier = NeuralClassifier(8, learning_rate_init=0.05, max_iter=40).fit(x, x[:, 1] > 0)
-    with pytest.raises(TypeError, match="scaler_.transform"):
+    with pytest.raises(TypeError, match="its own explain method"):
         explain(classifier, x)
-    assert np.abs(explain(classifier.model_, classifier.scaler_.transform(x))).mean(axis=0).argmax() == 1
+    shares = classifier.explain(x, True)
+    assert np.abs(shares).mean(axis=0).argmax() == 1 and np.corrcoef(shares[:, 1], x[:, 1])[0, 1] > 0.9
+    assert np.allclose(classifier.explain(x, False), -shares)
+    with pytest.raises(ValueError, match="one of the classes"):
+        classifier.explain(x, "yes")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_regressors_shares_are_in_the_units_of_its_target(rng):
+    sparse = pytest.importorskip("scipy.sparse")
+    from simplednn.sklearn import NeuralRegressor
+
+    x = rng.normal(size=(60, 3)) * [1000, 0.01, 1]
+    regressor = NeuralRegressor(8, max_iter=3).fit(x, x[:, :2] * [1, 5e4])
+    rise = regressor.predict(x)[:, 1] - regressor.predict(x.mean(axis=0)[None])[0, 1]
+    for table in x, sparse.csr_array(x):
+        assert np.allclose(regressor.explain(table, 1, method="gradients").sum(axis=1), rise, rtol=0.02, atol=2)
 
 
 def test_gates_are_plotted_for_layers_only():

@@ -78,13 +78,15 @@ def test_an_estimator_predicts_with_the_means_of_its_solver(tmp_path):
     assert_same(load(tmp_path / "classifier").predict_proba(IDS), classifier.predict_proba(IDS), 0)
 
 
-def test_running_statistics_are_averaged_with_the_weights_and_saved(tmp_path):
+@pytest.mark.parametrize("library", ["simplednn", "joblib"])
+def test_running_statistics_are_averaged_with_the_weights_and_saved(library, tmp_path):
+    files = pytest.importorskip(library)
     model = Sequential(Embedding(40, 4), MeanPool(), norm := BatchNorm(4), Dense(4, 2))
     trainer, seen = Trainer(model, SoftmaxCrossEntropy(), Adam(0.1, averaging=Averaging(decay=1))), []
     for step in range(6):
         if step == 3:
-            save(trainer, tmp_path / "trainer")
-            trainer = load(tmp_path / "trainer")
+            (save if files is simplednn else files.dump)(trainer, tmp_path / "trainer")
+            trainer = files.load(tmp_path / "trainer")
             norm = trainer.model.layers[2]
         trainer.step(*TRAIN)
         seen.append(np.array([norm.running_mean, norm.running_variance]))

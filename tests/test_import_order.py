@@ -15,7 +15,7 @@ LEVELS = [
     ["training", "serialization", "gradcheck", "relevance", "inspection"],
     ["autodiff"],
     ["layers", "losses", "optimizers", "activations", "initializers"],
-    ["module", "parameter", "passes", "saveable", "edits", "extras", "__version__"],
+    ["module", "parameter", "passes", "saveable", "edits", "extras", "printing", "__version__"],
     ["simplemath"],
 ]
 LEVEL = {name: level for level, names in enumerate(LEVELS) for name in names}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simplednn import activations, layers
+from simplednn import activations, layers, models
 from simplednn.interop import to_onnx
 from simplednn.layers import (
     CFN,
@@ -191,3 +191,13 @@ def test_timestamps_go_in_and_come_out_in_float64(rng):
     x = rng.normal(size=(50, 2)) * 60 + [1.7e9, 0]
     session = onnxruntime.InferenceSession(to_onnx(regressor.fit(x, x.sum(axis=1))).SerializeToString())
     np.testing.assert_allclose(session.run(None, {"x": x})[0][:, 0], regressor.predict(x), rtol=0, atol=1e-3)
+
+
+def test_widths_that_would_broadcast_are_refused():
+    with pytest.raises(ValueError, match=r"one width, got the widths \[1, 2\]"):
+        to_onnx(layers.Residual(layers.Dense(2, 1)))
+
+
+def test_a_deep_bidirectional_network(rng):
+    model, x = randomized(models.DeepBiRNN(3)), [rng.normal(size=(n, 3)) for n in (4, 2)]
+    assert_same(run(session(to_onnx(model)), x), model(x))

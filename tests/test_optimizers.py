@@ -353,3 +353,25 @@ def test_averaged_weights_can_be_saved_but_not_trained(tmp_path):
 def test_bad_settings_are_refused(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+@pytest.mark.parametrize("by_rows", [False, True])
+def test_adam_counts_only_the_steps_that_a_parameter_takes_part_in(by_rows, tmp_path, rng):
+    torch = pytest.importorskip("torch")
+    ours, optimizer = [Parameter(np.zeros((2, 3))) for _ in range(2)], Adam(0.1)
+    theirs = [torch.zeros(2, 3, dtype=torch.float64, requires_grad=True) for _ in ours]
+    reference = torch.optim.Adam(theirs, 0.1)
+    for step in range(40):
+        if step == 25:
+            save((ours, optimizer), tmp_path / "both")
+            ours, optimizer = load(tmp_path / "both")
+        ours[1].frozen = step < 20 or 30 <= step < 35
+        for parameter, tensor, gradient in zip(ours, theirs, rng.normal(size=(2, 2, 3)), strict=True):
+            if by_rows:
+                parameter.add_to_rows(np.arange(2), gradient)
+            else:
+                parameter.grad += gradient
+            tensor.grad = None if parameter.frozen else torch.tensor(gradient)
+        optimizer.step(ours)
+        reference.step()
+    assert_same([parameter.value for parameter in ours], [tensor.detach().numpy() for tensor in theirs], 1e-10)

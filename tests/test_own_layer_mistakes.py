@@ -12,6 +12,7 @@ from simplednn.layers import (
     Activate,
     Cell,
     Dense,
+    Embedding,
     Layer,
     MeanPool,
     Parameter,
@@ -263,3 +264,50 @@ def test_a_compiled_cell_with_a_list_is_told_its_name():
         layer(X[None])
     layer.compiled = False
     assert layer(X[None]).shape == (1, 6, 3)
+
+
+def test_the_check_finds_a_wrong_gradient_behind_wide_layers(rng):
+    class Twice(Activation):
+        def forward(self, z):
+            return np.tanh(z), np.tanh(z)
+
+        def backward(self, y, dy):
+            return 2 * dy * (1 - y * y)
+
+    model = Sequential(Dense(800, 500, "relu"), Dense(500, 500, "relu"), Dense(500, 2, Twice()))
+    with pytest.raises(GradientError):
+        check_layer(model, rng.random((2, 800)), samples=2)
+
+
+def test_the_check_excuses_only_a_null_row_without_a_gradient():
+    class Masked(Embedding):
+        def forward(self, ids):
+            return super().forward(ids)[0] * (ids != self.null_id)[:, None], ids
+
+        def backward(self, ids, dy):
+            self.weight.add_to_rows(ids, dy)
+
+    assert check_layer(Embedding(3, 2, null_id=0), [0, 1, 0])["weight"] < 1e-6
+    with pytest.raises(GradientError, match=r"weight: at \[0"):
+        check_layer(Masked(3, 2, null_id=0), [0, 1, 0])
+
+
+def test_a_cache_may_hold_itself():
+    class Circular(Layer):
+        def forward(self, x):
+            cache = []
+            cache.append(cache)
+            return x, cache
+
+        def backward(self, cache, dy):
+            return dy
+
+    layer, x = Circular(), np.ones((1000, 256), np.float32)
+    assert layer.backward(layer.forward(x)[1], x).shape == x.shape
+
+
+def test_settings_that_live_in_inner_layers_cannot_be_assigned():
+    with pytest.raises(AttributeError, match="heads is built into"):
+        TransformerBlock(8, 2).heads = 4
+    with pytest.raises(TypeError, match="layer is a layer"):
+        Residual(Dense(2, 2)).layer = 0.3

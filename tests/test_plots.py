@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import simplednn
 from simplednn import layers
 from simplednn.layers import GRU, LSTM, Bidirectional, Dense, Embedding, Sequential, SimpleRNN
 from simplednn.losses import MSE, CRFLoss
@@ -92,3 +93,22 @@ def test_gradient_sizes():
 def test_errors(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_tensors_and_floats_are_labels_like_any_other():
+    torch = pytest.importorskip("torch")
+    labels = [0.0, 10.0, 2.0, 2.0]
+    figure = plots.confusion_matrix(torch.tensor(labels), list(torch.tensor(labels)))
+    assert across(figure.axes[0]) == ["0.0", "2.0", "10.0"]
+    assert_same(images(figure)[0], np.eye(3))
+    with pytest.raises(ValueError, match="only print alike"):
+        plots.confusion_matrix(["1", "2"], [1, 2])
+
+
+def test_plotting_gradients_draws_no_random_numbers():
+    simplednn.seed(0)
+    model, expected = Sequential(Dense(2, 2), layers.Dropout(0.1)), Dense(2, 2).weight.value
+    simplednn.seed(0)
+    Dense(2, 2)
+    plots.gradient_sizes(model, MSE(), np.ones((3, 2)), np.zeros((3, 2)))
+    assert_same(Dense(2, 2).weight.value, expected, 0)

@@ -10,7 +10,7 @@ from simplednn import Trainer, layers, models
 from simplednn.layers import GRU, LSTM, RAN, Bidirectional, DeltaRNN, Dense, Embedding, Parallel, Sequential, SimpleRNN
 from simplednn.losses import SoftmaxCrossEntropy
 from simplednn.optimizers import Adam
-from simplednn.relevance import NoRuleError, Rule, SimpleDNNRule, explain, integrated_gradients, propagate
+from simplednn.relevance import NoRuleError, OwnTermsRule, Rule, SimpleDNNRule, explain, integrated_gradients, propagate
 from simplednn.relevance.recurrent import through_time
 from simplednn.simplemath import Ragged, SparseNDArray
 
@@ -165,7 +165,7 @@ def test_the_default_rule_does_not_divide_by_zero():
 def test_an_input_of_zero_gets_nothing_and_later_steps_neither(rng):
     model, x = randomized(Sequential(LSTM(3, 4), Dense(4, 2))), rng.normal(size=(1, 5, 3))
     x[0, :, 1] = 0
-    found = explain(model, x, [[-1, -1, 1, -1, -1]])[0]
+    found = explain(model, x, [[-1, -1, 1, -1, -1]], rule=Rule())[0]
     assert np.abs(found[:, 1]).max() < 1e-50 and not found[3:].any() and found[:3, 0].all()
     assert_same(found.sum(), model(x)[0, 2] @ [-1, 1])
 
@@ -223,7 +223,7 @@ def test_architectures(rng):
     assert_same(totals(found), top - bert(x), 0.01)  # The positions are still there.
 
     han, documents = randomized(models.HAN(2, 1, 3)), nested(vectors(2))(rng, LENGTHS)
-    assert_same(totals(explain(han, documents, method="relevance")), han(documents))
+    assert_same(totals(explain(han, documents, rule=Rule())), han(documents))
     of_items, of_places = explain(models.PointerNetwork(2, 3), (rng.normal(size=(1, 3, 2)), [[2, 0]]))
     assert of_items.shape == (1, 3, 2) and of_items.all() and of_places is None
 
@@ -250,10 +250,43 @@ def test_sparse_large_and_empty_batches(method, rng):
 def test_what_is_explained(rng):
     model, x = randomized(Dense(4, 3, "softmax")), rng.normal(size=(5, 4))
     scores = x @ model.weight.value + model.bias.value
-    assert_same(totals(explain(model, x)), 1.5 * (scores.max(axis=1) - scores.mean(axis=1)))
-    assert_same(totals(explain(model, x, 2, contrast=False)), scores[:, 2])
+    assert_same(totals(explain(model, x, rule=Rule())), 1.5 * (scores.max(axis=1) - scores.mean(axis=1)))
+    assert_same(totals(explain(model, x, np.array(2), rule=Rule(), contrast=False)), scores[:, 2])
     assert_same(explain(Parallel(Dense(4, 2), model), x, (-1, None)), explain(model, x))
     assert model.activation.name == "softmax"
+
+
+def test_a_large_bias_does_not_overturn_the_signs():
+    model = Dense(3, 1)
+    model.weight.value, model.bias.value = [[1], [1], [1]], [-10]
+    assert_same(explain(model, [[1, 2, 0], [0, 0, 0]]), [[1, 2, 0], [0, 0, 0]], 0.01)
+
+
+def test_by_default_a_network_of_rectifiers_gets_its_gradient_times_its_input(rng):
+    model, x = randomized(Sequential(Dense(4, 6, "relu"), Dense(6, 1))), rng.normal(size=(20, 4))
+    y, cache = model.forward(x)
+    assert_same(explain(model, x, rule=OwnTermsRule(1e-9)), model.backward(cache, np.ones_like(y)) * x)
+    assert_same(explain(model, x), explain(model, x, rule=OwnTermsRule()), 0)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda last: Sequential(Dense(3, 2, last), layers.LastPool(), layers.Activate(None)),
+        lambda last: Sequential(Parallel(Dense(3, 2), Dense(3, 2)), layers.Biaffine((2, 2), 2, last)),
+        lambda last: layers.Bidirectional(LSTM(3, 2), layers.ConcatDense((2, 2), 2, last)),
+    ],
+)
+def test_raw_scores_are_explained_wherever_the_softmax_is(build, rng):
+    squashed, raw, x = randomized(build("softmax")), build(None), rng.normal(size=(2, 4, 3))
+    for name, parameter in raw.parameters().items():
+        parameter.value = squashed.parameters()[name].value
+    assert_same(explain(squashed, x, 1), explain(raw, x, 1))
+
+
+def test_positions_are_not_taken_for_ids_that_equal_them():
+    bert = Sequential(randomized(models.Bert(9, 4, 1, 2, max_length=5)), layers.MeanPool(), Dense(4, 1))
+    assert_same(explain(bert, [[0, 1, 2]])[0], explain(bert, [[0, 1, 2], [5]])[0], 0.02)
 
 
 def test_the_method_follows_from_the_model(rng):

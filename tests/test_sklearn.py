@@ -1,4 +1,5 @@
 import copy
+import enum
 import pickle
 
 import numpy as np
@@ -385,3 +386,10 @@ def test_metadata_requests_hold_after_a_file_or_a_pickle(kind, data, tmp_path):
         assert str(other.get_metadata_routing()) == str(estimator.get_metadata_routing())
         with config_context(enable_metadata_routing=True):
             assert cross_val_score(other, *data, params=params).tolist() == expected
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_members_of_a_string_enum_are_scored_by_their_values():
+    colours = list(enum.Enum("Colour", {"RED": "red", "BLUE": "blue"}, type=str))
+    x, y = np.array([[0.0, 1], [1, 0]] * 3), colours * 3
+    assert NeuralClassifier(max_iter=30, learning_rate_init=0.1).fit(x, y).score(x, y) == 1

@@ -140,3 +140,10 @@ def test_mistakes_are_named(pipeline, tmp_path):
             nlp("text")
     with pytest.raises(ValueError, match=r"can set \['tag', 'pos'\], not 'ents'"):
         pipeline("words", sets="ents")("text")
+
+
+def test_tokens_that_are_blocked_stay_so(pipeline):
+    nlp = pipeline("entities")
+    doc = nlp.make_doc(TEXTS[0])
+    doc.set_ents([], blocked=[doc[3:4]], default="unmodified")
+    assert entities(nlp(doc).ents) == [("Ada Lovelace", "PER")] and doc[3].ent_iob_ == "B"

@@ -7,9 +7,10 @@ import pytest
 
 import simplednn
 from simplednn import Trainer
-from simplednn.layers import CRF, LSTM, BatchNorm, Dense, Embedding, Sequential
+from simplednn.layers import CRF, LSTM, Activate, BatchNorm, Bidirectional, Dense, Dropout, Embedding, Sequential
 from simplednn.losses import MSE, CRFLoss, MultiTaskLoss, NegativeLogLikelihood, SoftmaxCrossEntropy
 from simplednn.optimizers import SGD, Adam, Averaging, CosineDecay, NonFiniteError, Schedule, WarmUp
+from tests.support import assert_same, weights
 
 X = np.random.default_rng(0).normal(size=(12, 4))
 Y = (X[:, 0] > 0).astype(int)
@@ -133,3 +134,64 @@ def test_a_value_that_would_ruin_running_statistics_is_refused():
     with pytest.raises(ValueError, match="variance of feature 1 is too large"):
         Trainer(model, MSE(), SGD()).step(x, [0, 1])
     assert np.isfinite(model(x)).all()
+
+
+@pytest.mark.parametrize("unit", [1e-42, 1e-25, 1e25])
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_the_scale_of_sample_weights_does_not_matter(unit, in_parts):
+    results, shares = [], np.arange(1.0, 13)
+    for given in shares, shares * unit:
+        simplednn.seed(0)
+        trainer = Trainer(Dense(4, 2), SoftmaxCrossEntropy(), SGD(1, clip_norm=0.1))
+        parts = [(X[:2], Y[:2], 0 * given[:2]), (X[:5], Y[:5], given[:5]), (X[5:], Y[5:], given[5:])]
+        loss = trainer.step_on(parts) if in_parts else trainer.fit(X, Y, batch_size=5, sample_weight=given)["loss"][0]
+        results.append([loss, weights(trainer.model)])
+    assert_same(*results)
+
+
+def test_a_scale_beyond_float32_changes_nothing():
+    model = Dense(4, 2)
+    model.weight.grad += 1e-40
+    with pytest.raises(NonFiniteError, match="the scale"):
+        Adam().step(model.parameters(), scale=1e40)
+    assert np.isfinite(weights(model)).all()
+
+
+def test_early_stopping_starts_anew_when_a_callback_moves_the_layers():
+    def insert(trainer, scores):
+        if trainer.epochs == 2:
+            trainer.model.layers.insert(0, Dropout(0.0))
+
+    trainer, held = Trainer(Sequential(*[Dense(4, 4) for _ in range(3)]), MSE(), SGD(0.01)), (X, -X - 5)
+    losses = trainer.fit(X, X + 5, epochs=5, validation=held, patience=9, callbacks=insert)["val_loss"]
+    assert trainer.evaluate(*held)["loss"] == min(losses[2:]) < losses[-1]
+
+
+def test_backward_refuses_a_cache_from_before_an_update():
+    model, other = Dense(4, 4), Dense(4, 4)
+    y, cache = model.forward(X)
+    other.backward(other.forward(X)[1], y)
+    SGD(0.1).step(other.parameters())
+    model.backward(cache, y)
+    model.zero_grad()
+    model.backward(cache, y)
+    SGD(0.1).step(model.parameters())
+    with pytest.raises(ValueError, match="changed the weights since forward"):
+        model.backward(cache, y)
+
+
+def test_a_twin_keeps_frozen_weights():
+    both = Bidirectional(Sequential(Dense(4, 4).freeze(), LSTM(4, 2)))
+    same = [np.array_equal(weights(a), weights(b)) for a, b in zip(both.layer.layers, both.reverse.layers, strict=True)]
+    assert same == [True, False]
+
+
+@pytest.mark.parametrize("label", ["O", [0, 1], 0.5])
+def test_a_label_to_ignore_is_one_class_number(label):
+    with pytest.raises(ValueError, match="ignore_label must be one class number"):
+        SoftmaxCrossEntropy(ignore_label=label)
+
+
+def test_a_softmax_is_seen_behind_an_identity():
+    with pytest.raises(ValueError, match="softmax"):
+        Trainer(Sequential(Dense(4, 2, "softmax"), Activate(None)), SoftmaxCrossEntropy(), Adam())

@@ -207,5 +207,6 @@ class Recorder(Module):
         if name == "dtype" and setting is not None:
             return np.dtype(setting)
         if isinstance(setting, tuple | list) and any(type(part) is Value for part in setting):
-            raise TypeError(f"expected {name} to be one value or to hold none; `take` indexes with a value")
+            advice = "`take` indexes with a value of integers, and a mask must be the only index"
+            raise TypeError(f"expected {name} to be one value or to hold none; {advice}")
         return copy.deepcopy(setting)

@@ -90,7 +90,8 @@ class Component:
                 doc.spans[self.name] = _spans(doc, tagged)
             else:  # As with spaCy's own recogniser, entities that are there already stay.
                 free = [span for span in _spans(doc, tagged) if all(t.ent_iob_ not in ("B", "I") for t in span)]
-                doc.set_ents([*doc.ents, *free], default="outside")
+                blocked = [doc[t.i : t.i + 1] for t in doc if t.ent_iob_ == "B" and not t.ent_type]
+                doc.set_ents([*doc.ents, *free], blocked=blocked, default="outside")
 
     def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
         self._target()

@@ -74,7 +74,9 @@ class Layer(Module):
         """An activation may be replaced by the name of another, as in a constructor."""
         if name in self._built_in and not contract.is_users(type(self)):
             raise AttributeError(f"{name} is built into the parts of this {type(self).__name__}: make a new one")
-        by_name = isinstance(vars(self).get(name), activations.Activation) and isinstance(value, str | None)
+        if isinstance(old := vars(self).get(name), Layer) and isinstance(value, int | float):
+            raise TypeError(f"{name} is a layer, {old!r}: assign another layer, or change that one's settings")
+        by_name = isinstance(old, activations.Activation) and isinstance(value, str | None)
         super().__setattr__(name, activations.get(value) if by_name else value)
 
     def forward(self, x: Batch) -> tuple[Batch, Any]:
@@ -115,8 +117,8 @@ class Layer(Module):
     def _read(self, x: Any) -> Batch:
         if type(x) is not ndarray or x.ndim != 2 or self.reads_ids:
             x = batches.as_batch(x, 0 if self.reads_ids else 1)
-            if self.reads_ids:  # The layer inside that looks them up will check them.
-                return _without_rows(x) if self.takes == "sequences" and type(x) is ndarray else x
+            if self.reads_ids:
+                return x  # The layer inside that looks them up will check them.
         size = self.input_size
         n_inputs = 1 if type(size) is int else len(size) if type(size) is tuple else self.n_inputs
         if n_inputs and not (type(x) is not tuple if n_inputs == 1 else _is_flat_tuple(x, n_inputs)):
@@ -150,7 +152,9 @@ class Layer(Module):
                 rows = rows if isinstance(rows, SparseNDArray) else checks.numbers("the input", rows)
                 rows = rows.astype(dtype, copy=False)
         if self.takes == "sequences" and type(x) is not Ragged:
-            return _without_rows(rows)
+            if len(rows):
+                raise ValueError(f"expected a batch of sequences, got {len(rows)} single rows; for one, use x[None]")
+            return Ragged(rows, [0])
         return x if rows is given else batches.like(x, rows)
 
     def __call__(self, x: Any) -> Any:
@@ -196,13 +200,6 @@ class Layer(Module):
     def backward_from(self, cache: Any, dy: Any, d_state: Sequence[Any] | None = None) -> tuple[Any, State]:
         """`backward` for `forward_from`, given the final state's gradient too: dx, and the initial state's gradient."""
         return boundary.run_backward(self, self.backward, cache, dy, () if d_state is None else d_state)
-
-
-def _without_rows(rows: Any) -> Ragged:
-    """Single rows stand for sequences only if there are none."""
-    if len(rows):
-        raise ValueError(f"expected a batch of sequences, got {len(rows)} single rows; for one, use x[None]")
-    return Ragged(rows, [0])
 
 
 def _is_flat_tuple(x: Any, length: int) -> bool:

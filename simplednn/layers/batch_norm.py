@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..parameter import Parameter
+from ..parameter import Parameter, Statistic
 from ..passes import current_pass
 from ..simplemath import checks, compiled
 from ..simplemath.kernels.columns import moments
@@ -64,7 +64,6 @@ class BatchNorm(DenseInputLayer):
             if variance.max() > float(np.finfo(x.dtype).max) / 2:
                 raise ValueError(f"{self!r}: the variance of feature {variance.argmax()} is too large for {x.dtype}")
             run.after_update.append(functools.partial(self._track, mean, variance, len(x)))
-            self.gain.statistics = self.bias.statistics = self.running_mean, self.running_variance
         scale = ((variance + self.epsilon) ** -0.5).astype(x.dtype)
         y, z = _forward(x, mean.astype(x.dtype), scale, self.gain.value, self.bias.value)
         return y, BatchNormCache(z, scale, from_batch)
@@ -73,6 +72,9 @@ class BatchNorm(DenseInputLayer):
         z, scale, from_batch = cache
         d_gain, d_bias = np.zeros((2, self.size), z.dtype)
         _sums(z, dy, d_gain, d_bias)
+        if self.running and not self.gain._statistics:  # They are to be averaged if the weights are.
+            statistics = Statistic(self, "running_mean"), Statistic(self, "running_variance")
+            self.gain._statistics = self.bias._statistics = statistics
         self.gain.grad += d_gain
         self.bias.grad += d_bias
         return _backward(z, dy, self.gain.value, scale, d_gain, d_bias, 1 / len(z) if from_batch and len(z) else 0.0)

@@ -50,7 +50,7 @@ def take_apart(module: Any) -> tuple[Blueprint, tuple[np.ndarray, ...], list[Par
     for name, value in vars(module).items():
         if type(value) is Parameter:
             parameters[name] = value
-        elif type(value) is np.ndarray:
+        elif type(value) is np.ndarray and value.dtype.kind in "fiub":
             buffers[name] = value
         elif name != "input":
             settings.append((name, value))
@@ -65,7 +65,7 @@ def _is_setting(module: Any, name: str, value: Any) -> bool:
     try:
         hash(value)
     except TypeError:
-        if is_users(type(module)):
+        if is_users(type(module)) or hasattr(value, "compiled"):
             raise TypeError(
                 f"{type(module).__name__} is compiled, so its attribute {name} must be hashable, as a tuple is, got "
                 f"{value!r:.60}; or set compiled = False"

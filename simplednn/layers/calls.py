@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from ..parameter import count_updates
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches
 from ..simplemath.batches import Batch
 from ..simplemath.kernels.checksum import checksum
 from ..simplemath.ragged import require_sound
 
-_BYTES_THAT_REPAY_A_SEARCH = 1 << 19
+_BYTES_THAT_REPAY_A_SEARCH, _MOST_PARTS = 1 << 19, 64
 
 
 class Call:
@@ -25,7 +26,8 @@ class Call:
 
     def __init__(self, layer: Any, cache: Any, x: Batch, y: Batch, form: batches.Form, run: Pass) -> None:
         kept = cache, y, form, run.final_state
-        self._record = layer, layer._contents(), x, _checksum(x, cache), _checksum(y, cache), kept
+        updates = count_updates((contents := layer._contents()).parameters.values())
+        self._record = layer, contents, updates, x, _checksum(x, cache), _checksum(y, cache), kept
         self.cache, self.penalty = cache, run.penalty
 
     def __getattr__(self, name: str) -> Any:
@@ -42,10 +44,12 @@ def reopen(call: Any, layer: Any) -> tuple[Any, Batch, batches.Form, dict[int, n
     """The layer's own cache, its output, the input's form and the final state, once nothing is seen to have changed."""
     if type(call) is not Call or (record := call._record)[0] is not layer:
         raise ValueError(f"expected the cache that this layer's forward returned, got {call!r:.80}")
-    _, then, x, x_checksum, y_checksum, kept = record
+    _, then, updates, x, x_checksum, y_checksum, kept = record
     now = layer._contents()
     if now is not then and (now.parameters != then.parameters or now.modules != then.modules):
         raise ValueError("a layer or a parameter inside it was replaced between forward and backward")
+    if count_updates(now.parameters.values()) != updates:
+        raise ValueError("an optimizer has changed the weights since forward; call every backward before its step")
     if type(kept[2]) is not tuple:  # The offsets that were made for an array are out of the user's reach.
         require_sound(x)
     if _checksum(x, kept[0]) != x_checksum:
@@ -68,10 +72,17 @@ def _checksum(batch: Batch, cache: Any) -> Any:
 
 def _may_hold(cache: Any, rows: ndarray) -> bool:
     """Whether a backward pass could see a change to these rows. It could through any object that is not known."""
-    if type(cache) is ndarray:
-        return cache.dtype.hasobject or np.may_share_memory(cache, rows)
-    if type(cache) is Ragged:
-        return _may_hold(cache.values, rows)
-    if isinstance(cache, tuple | list | dict):
-        return any(_may_hold(part, rows) for part in (cache.values() if isinstance(cache, dict) else cache))
-    return not isinstance(cache, int | float | None)
+    parts = [cache]
+    for part in parts:
+        if len(parts) > _MOST_PARTS:
+            return True
+        if type(part) is ndarray:
+            if part.dtype.hasobject or np.may_share_memory(part, rows):
+                return True
+        elif type(part) is Ragged:
+            parts.append(part.values)
+        elif isinstance(part, tuple | list | dict):
+            parts += part.values() if isinstance(part, dict) else part
+        elif not isinstance(part, int | float | None):
+            return True
+    return False

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..activations import Activation
+from ..activations import Activation, Identity
 from ..edits import note_edit, until_edited
 from ..passes import current_pass
 from ..saveable import call_text
 from ..simplemath import Ragged
 from ..simplemath.batches import Batch
 from . import contract
+from .activate import Activate
 from .base import Layer, backpropagate, derived
 from .boundary import InputError, named
 from .crf import CRF
@@ -134,6 +135,8 @@ def _last(layers: Sequence[Layer], skip: Callable[[Layer], bool]) -> Layer | Non
 
 def _keeps_scale(layer: Layer) -> bool:
     """Whether probabilities are still probabilities after it."""
+    if isinstance(layer, Activate):
+        return layer.activation == Identity()
     return isinstance(layer, Dropout | MeanPool | MaxPool | LastPool | CRF)
 
 

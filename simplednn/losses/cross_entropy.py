@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ class LabelLoss(RowLoss):
             self.class_weight = {label: checks.non_negative("class_weight", w) for label, w in class_weight.items()}
         elif class_weight is not None:
             self.class_weight = [checks.non_negative("class_weight", weight) for weight in class_weight]
+        if not (ignore_label is None or isinstance(ignore_label, Integral)):
+            raise ValueError(f"ignore_label must be one class number, such as -1, got {ignore_label!r}")
         self.ignore_label = ignore_label
 
     def read_rows(self, targets: np.ndarray, width: int) -> np.ndarray:

@@ -17,7 +17,7 @@ _BY_NAME = {
 def cell_class(cell: Any) -> Any:
     """What makes a recurrent layer of (input_size, hidden_size), given that or a class's name in any letter case."""
     found = _BY_NAME.get(cell.lower()) if isinstance(cell, str) else cell
-    if isinstance(found, Layer) or not callable(found) or found is TPR:
+    if isinstance(found, Layer) or not callable(found) or found is TPR or getattr(found, "takes", None) == "rows":
         raise ValueError(
             f"cell must be a class that takes (input_size, hidden_size), such as GRU, or one of {list(_BY_NAME)}, "
             f"got {cell!r}"

@@ -16,8 +16,8 @@ def level_sizes(input_size: int, levels: int | None, gains: Sequence[float] | No
     """The input's size, then each level's: gain × the size below, rounded half up, and then up to an even number."""
     if gains is None:
         gains = [2] + [1] * (checks.size("levels", 2 if levels is None else levels) - 1)
-    if not len(gains) or levels not in (None, len(gains)):
-        raise ValueError(f"expected a gain for each of {levels or 'one or more'} levels, got {len(gains)}")
+    if np.ndim(gains) != 1 or not len(gains) or levels not in (None, len(gains)):
+        raise ValueError(f"expected a gain for each of {levels or 'one or more'} levels, got {gains!r}")
     sizes = [checks.size("input_size", input_size)]
     for gain in gains:
         size = max(1, math.floor(checks.positive("gains", gain) * sizes[-1] + 0.5))

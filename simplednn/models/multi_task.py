@@ -1,5 +1,6 @@
 """One network for several tasks."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,23 @@ class MultiTask(Sequential):
 
     def task(self, number: int) -> Sequential:
         """The network of one task alone. It shares its weights with this one."""
-        return Sequential(self.shared, self.heads[number])
+        return Sequential(self.shared, self.heads[_task_number(number, self.heads)])
 
     def __repr__(self) -> str:
         return f"MultiTask({', '.join(map(repr, [self.shared, *self.heads]))})"
 
 
+def _task_number(number: int, tasks: Sized) -> int:
+    if not -len(tasks) <= number < len(tasks):
+        raise ValueError(f"expected a task from 0 to {len(tasks) - 1}, got {number}")
+    return number
+
+
 def task_metric(loss: MultiTaskLoss, task: int, metric: str | Metric = "accuracy") -> Metric:
     """A metric for a `Trainer` that measures one task, on the examples that have its label (NaN if none has)."""
-    ((name, function),), task_loss = by_name(metric).items(), loss.losses[task]
+    if len(named := by_name(metric)) != 1:
+        raise ValueError(f"expected one metric, got {list(named)}")
+    ((name, function),), task_loss = named.items(), loss.losses[_task_number(task, loss.losses)]
 
     def measured(targets: Any, predictions: Any, sample_weight: Any = None) -> float:
         present = np.flatnonzero([len(label) for label in targets[task]])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..layers.tags import split_tag
+from ..printing import printable
 
 type Span = tuple[str, int, int]
 
@@ -66,7 +67,7 @@ class SpanReport(NamedTuple):
     by_type: dict[str, SpanScore]
 
     def __str__(self) -> str:
-        rows = [*self.by_type.items(), ("overall", self.overall)]
+        rows = [*[(printable(kind), score) for kind, score in self.by_type.items()], ("overall", self.overall)]
         width = max(len(name) for name, _ in rows)
         lines = [f"{'':{width}}  precision  recall      F1    gold"]
         for name, score in rows:

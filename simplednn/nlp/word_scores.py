@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..layers import Sequential
-from ..relevance import HeatMap, Rule, explain
+from ..relevance import HeatMap, OwnTermsRule, explain
 from ..relevance.explanation import METHODS, output_weights
 from ..simplemath import Ragged, SparseNDArray
 from .bag import Bag, Texts, occurrences
 
-_EXACT = Rule(epsilon=1e-12)  # One linear layer needs no stabiliser.
+_EXACT = OwnTermsRule(epsilon=1e-12)  # One linear layer needs no stabiliser.
 
 
 def heat_maps(

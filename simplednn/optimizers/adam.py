@@ -15,7 +15,7 @@ class Adam(Optimizer):
         m′ = β₁ m + (1 − β₁) g          m̂ = m′ / (1 − β₁ᵗ)
         s′ = β₂ s + (1 − β₂) g²         ŝ = s′ / (1 − β₂ᵗ)          θ′ = θ − η m̂ / (√ŝ + ε)
 
-    t counts the optimizer's steps, not a row's. The options are those of `Optimizer`.
+    t counts a parameter's steps, not a row's. The options are those of `Optimizer`.
     """
 
     n_states = 2

@@ -8,24 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..parameter import Parameter, aligned_zeros
+from ..parameter import Parameter, Statistic, aligned_zeros
 from ..saveable import Saveable
 from ..simplemath import checks, compiled
 from .magnitudes import flushed
-
-
-class Statistic(Saveable):
-    """A layer's running statistic, averaged as if it were a parameter. It equals any other around the same array."""
-
-    def __init__(self, value: np.ndarray) -> None:
-        self.value = value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is Statistic and other.value is self.value
-
 
 type Averaged = Parameter | Statistic
 
@@ -61,7 +47,7 @@ class Averaging(Saveable):
         if t < 1:
             return
         moving: dict[Averaged, Any] = {parameter: rows for parameter, (_, rows) in updates.items()}
-        moving |= {Statistic(array): None for parameter in updates for array in parameter.statistics}
+        moving |= {statistic: None for parameter in updates for statistic in parameter._statistics}
         for parameter, rows in moving.items():
             value = parameter.value
             if parameter not in self.means:

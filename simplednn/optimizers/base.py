@@ -18,6 +18,8 @@ from .blocks import Blocks
 from .magnitudes import flushed, limit_norms, overflows, p_norm
 from .schedules import Schedule
 
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
 
 class NonFiniteError(FloatingPointError, ValueError):
     """A loss or a gradient was NaN or infinite. Nothing was updated."""
@@ -46,6 +48,7 @@ class Optimizer(Saveable):
     Attributes:
         steps, epochs: how many are done.
         state: for each parameter, the arrays that the rule keeps.
+        missed: how many of the steps a parameter had no part in, as when it was frozen. Its own t leaves them out.
     """
 
     n_states = 0
@@ -80,11 +83,12 @@ class Optimizer(Saveable):
         self.weight_decay, self.l1 = checks.non_negative("weight_decay", weight_decay), checks.non_negative("l1", l1)
         self.steps = self.epochs = 0
         self.state: dict[Parameter, Sequence[np.ndarray]] = {}
+        self.missed: dict[Parameter, int] = {}
         self._own: dict[Parameter, tuple[Sequence[np.ndarray], np.ndarray]] = {}
         self._blocks: Blocks | None = None
 
     def settings(self, rate: float, t: int) -> tuple[Any, ...]:
-        """The floats that `rule` takes at step t = 1, 2, ..."""
+        """The floats that `rule` takes at a parameter's step t = 1, 2, ..."""
         raise NotImplementedError
 
     @property
@@ -134,34 +138,39 @@ class Optimizer(Saveable):
         if self.clip_norm and norm > self.clip_norm:
             scale *= self.clip_norm / norm
 
-        update, settings = self._formula(float(scale))
-        if not math.isfinite(sum(settings)):
+        update, settings = self._formula(float(scale), 0)
+        if not (math.isfinite(sum(settings)) and abs(scale) < _LARGEST_FLOAT32):
             raise NonFiniteError(f"expected {self!r}'s settings and the scale to be finite, got {settings}")
         for parameter in by_rows:
             self._state_of(parameter)
         if blocks is not self._blocks:
-            blocks.updated = [(p.value, grad, *self._state_of(p)) for p, grad in whole.items()]
+            for parameter, grad in whole.items():
+                arrays = parameter.value, grad, *self._state_of(parameter)
+                blocks.updated.setdefault(self.missed.get(parameter, 0), []).append(arrays)
             self._blocks, blocks.key = blocks, [*whole.values(), *map(self.state.get, whole)]
         if self.averaging:
             self.averaging.before_step(_together(whole, by_rows))
-        for groups in blocks.groups:
-            update.each(groups, settings)
+        for missed, groups in blocks.groups:
+            update.each(groups, self._formula(float(scale), missed)[1] if missed else settings)
         for parameter, (grad, rows) in by_rows.items():
-            update.at(rows, parameter.value, grad, *self.state[parameter], *settings)
+            own = self._formula(float(scale), self.missed[parameter])[1] if parameter in self.missed else settings
+            update.at(rows, parameter.value, grad, *self.state[parameter], *own)
         if self.max_norm:
             for parameter, (_, rows) in _together(whole, by_rows).items():
                 limit_norms(parameter.value, rows, float(self.max_norm))
-        mark_applied(whole | by_rows)
+        mark_applied(moved := whole | by_rows)
+        if len(moved) < len(self.state):
+            self.missed |= {left: self.missed.get(left, 0) + 1 for left in self.state if left not in moved}
         for parameter in frozen:
             parameter.zero_grad()
         self.steps += 1
         return norm
 
-    def _formula(self, scale: float) -> tuple[Any, tuple[Any, ...]]:
+    def _formula(self, scale: float, missed: int) -> tuple[Any, tuple[Any, ...]]:
         """This step's update and its settings. An option that is off is not in the compiled code."""
         if (rate := self.current_rate) < 0:
             raise ValueError(f"expected a learning rate of at least 0, got {rate}: a schedule must stop at 0")
-        settings = scale, *self.settings(rate, self.steps + 1)
+        settings = scale, *self.settings(rate, max(self.steps - missed, 0) + 1)
         if clips := bool(self.clip_value):
             settings += (float(self.clip_value),)
         if decays := bool(self.weight_decay):
@@ -180,6 +189,9 @@ class Optimizer(Saveable):
                 raise ValueError(f"expected a state of {self.n_states} arrays like {parameter!r}, got {shapes}")
             for array, values in zip(state, () if given is None else given, strict=False):
                 array[...] = np.reshape(checks.numbers("an optimizer's state", values), value.shape)
+            if given is None:
+                self.missed.pop(parameter, None)
+                self.missed |= {parameter: self.steps} if self.steps else {}
             self.state[parameter], self._own[parameter] = state, (state, value)
         return self.state[parameter]
 
@@ -187,7 +199,7 @@ class Optimizer(Saveable):
         return {name: value for name, value in vars(self).items() if name not in ("_own", "_blocks")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _own={}, _blocks=None)
+        vars(self).update({"missed": {}} | state, _own={}, _blocks=None)
 
 
 def _together(whole: dict[Parameter, np.ndarray], by_rows: dict[Parameter, Any]) -> dict[Parameter, Any]:

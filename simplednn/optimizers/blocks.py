@@ -17,13 +17,13 @@ class Blocks:
     """Views of gradients, and of the arrays that are updated with them. All come from `aligned_zeros`.
 
     Attributes:
-        updated: for each gradient, all arrays that the update takes.
+        updated: for each gradient, all arrays that the update takes, by how many steps its parameter has missed.
         key: the objects that the views were made for.
     """
 
     def __init__(self, grads: Sequence[np.ndarray]) -> None:
         self.key: list[Any] = []
-        self.updated: Sequence[Sequence[np.ndarray]] = ()
+        self.updated: dict[int, list[Sequence[np.ndarray]]] = {}
         self._norms = []
         for blocks in _by_dtype([[grad] for grad in grads]):
             ends = list(itertools.accumulate(len(grad) for (grad,) in blocks))
@@ -40,9 +40,9 @@ class Blocks:
         return result
 
     @functools.cached_property
-    def groups(self) -> list[Groups]:
+    def groups(self) -> list[tuple[int, Groups]]:
         """Of the arrays in `updated`."""
-        return [Groups(blocks) for blocks in _by_dtype(self.updated)]
+        return [(missed, Groups(blocks)) for missed, sets in self.updated.items() for blocks in _by_dtype(sets)]
 
 
 def _by_dtype(sets: Sequence[Sequence[np.ndarray]]) -> list[list[list[np.ndarray]]]:

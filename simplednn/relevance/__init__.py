@@ -4,6 +4,15 @@ from .explanation import explain
 from .heatmap import HeatMap
 from .integrated import integrated_gradients
 from .propagation import NoRuleError, propagate
-from .rules import Rule, SimpleDNNRule
+from .rules import OwnTermsRule, Rule, SimpleDNNRule
 
-__all__ = ["HeatMap", "NoRuleError", "Rule", "SimpleDNNRule", "explain", "integrated_gradients", "propagate"]
+__all__ = [
+    "HeatMap",
+    "NoRuleError",
+    "OwnTermsRule",
+    "Rule",
+    "SimpleDNNRule",
+    "explain",
+    "integrated_gradients",
+    "propagate",
+]

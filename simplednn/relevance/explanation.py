@@ -6,18 +6,33 @@ from typing import Any
 import numpy as np
 
 from ..activations import Identity
-from ..layers import CRF, Activate, Affine, ConcatDense, Conv1D, Dense, Dropout, Layer, Parallel, Sequential
+from ..layers import (
+    CRF,
+    Activate,
+    Affine,
+    Biaffine,
+    Bidirectional,
+    ConcatDense,
+    Conv1D,
+    Dense,
+    Dropout,
+    LastPool,
+    Layer,
+    Parallel,
+    Sequential,
+)
 from ..layers.boundary import admit
 from ..passes import Pass
 from ..simplemath import batches, checks
 from ..simplemath.batches import Batch
 from ..simplemath.ragged import require_same_lengths, rows_of
 from .integrated import integrated_gradients
-from .outputs import each, with_rows
+from .outputs import each, require_layer, with_rows
 from .propagation import NoRuleError, propagate
-from .rules import Rule
+from .rules import OwnTermsRule, Rule
 
 METHODS = ("auto", "relevance", "gradients")
+_SQUASHING = ("softmax", "log_softmax", "sigmoid")
 
 
 def explain(
@@ -31,8 +46,9 @@ def explain(
     Args:
         target: the class; by default the predicted one. Give one number, or one for each row of the output,
             where −1 leaves a row out. A model with several outputs takes a tuple of such targets.
-        method: "relevance" is `propagate` with `rule`, and "gradients" is `integrated_gradients`. "auto" takes the
-            first if every layer has a rule and every hidden activation maps 0 to 0.
+        method: "relevance" is `propagate`, and "gradients" is `integrated_gradients`. "auto" takes the first if every
+            layer has a rule and every hidden activation maps 0 to 0.
+        rule: for `propagate`; by default `OwnTermsRule()`, under which the biases keep their part of the score.
         contrast: False explains the target's score alone, as befits a regression or several labels at once.
 
     Returns:
@@ -40,11 +56,10 @@ def explain(
 
     >>> model = Dense(2, 2)
     >>> model.weight.value = [[2.0, 0.0], [0.0, 1.0]]
-    >>> explain(model, [[1.0, 1.0]]).round(2)
+    >>> explain(model, [[1.0, 1.0]]).round(1)
     array([[ 2., -1.]])
     """
-    if not isinstance(model, Layer):
-        raise TypeError(f"explain expects a layer, got {type(model).__name__}{_way_to_a_layer(model)}")
+    require_layer("explain", model)
     if method not in METHODS:
         raise ValueError(f"method must be one of {METHODS}, got {method!r}")
     if rule is not None and method == "gradients":
@@ -55,21 +70,13 @@ def explain(
     must_propagate, result = method == "relevance" or rule is not None, None
     if must_propagate or (method == "auto" and _keeps_zeros(model)):
         try:
-            result = propagate(model, batch, each(np.multiply, weights, y), rule)
+            result = propagate(model, batch, each(np.multiply, weights, y), OwnTermsRule() if rule is None else rule)
         except NoRuleError:
             if must_propagate:
                 raise
     if result is None:
         result = integrated_gradients(model, batch, weights)
     return batches.in_form(result, batches.form_of(x))
-
-
-def _way_to_a_layer(holder: Any) -> str:
-    if hasattr(holder, "explain"):
-        return "; call its own explain method"
-    if getattr(holder, "scaler_", None):
-        return "; its network reads scaled columns, so pass its model_ and scaler_.transform(np.asarray(x, float))"
-    return "; pass its model" if isinstance(getattr(holder, "model", None), Layer) else ""
 
 
 def _best_paths(layer: Layer, y: Batch) -> Any:
@@ -91,7 +98,7 @@ def output_weights(y: Batch, target: Any, contrast: bool) -> Batch:
     count, classes = rows_of(y).shape
     if target is None:
         chosen = rows_of(y).argmax(axis=1)
-    elif np.isscalar(target):
+    elif np.isscalar(target) or getattr(target, "ndim", 1) == 0:
         chosen = np.full(count, target)
     else:
         target = batches.as_batch(target, item_axes=0)
@@ -107,7 +114,7 @@ def _without_squashing(layer: Layer) -> Layer:
     """The model up to its raw scores. It shares the model's weights."""
     raw: Any = copy.copy(layer)
     if isinstance(layer, Sequential):
-        last = max((i for i, inner in enumerate(layer.layers) if not isinstance(inner, Dropout)), default=0)
+        last = max((i for i, inner in enumerate(layer.layers) if not _passes_on(inner)), default=0)
         raw.layers = [_without_squashing(inner) if i == last else inner for i, inner in enumerate(layer.layers)]
     elif isinstance(layer, Parallel):
         raw.layers = list(map(_without_squashing, layer.layers))
@@ -115,9 +122,16 @@ def _without_squashing(layer: Layer) -> Layer:
         raw.dense = _without_squashing(layer.dense)
     elif isinstance(layer, Affine):
         raw.activate = _without_squashing(layer.activate)
-    elif isinstance(layer, Dense | Activate) and layer.activation.name in ("softmax", "log_softmax", "sigmoid"):
+    elif isinstance(layer, Bidirectional):
+        raw.merge = _without_squashing(layer.merge)
+    elif isinstance(layer, Dense | Activate | Biaffine) and layer.activation.name in _SQUASHING:
         raw.activation = Identity()
     return raw
+
+
+def _passes_on(layer: Layer) -> bool:
+    """Whether its outputs are some of its inputs, as they are."""
+    return isinstance(layer, Dropout | LastPool) or (isinstance(layer, Activate) and layer.activation == Identity())
 
 
 def _keeps_zeros(model: Layer) -> bool:

@@ -2,7 +2,6 @@
 
 import html
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,16 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..printing import printable
 from ..simplemath import checks
 
 _FOR, _AGAINST = (244, 140, 60), (90, 160, 225)  # Orange and blue: distinct to colour-blind eyes, legible under black.
-# Control characters, line breaks, what reorders the text around it, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: Any) -> str:
-    r"""A text with whatever could steer a terminal spelled out, as in \x1b."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 class HeatMap:

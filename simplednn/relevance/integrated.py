@@ -8,12 +8,13 @@ import numpy as np
 from ..inspection import steady_copy
 from ..layers import Embedding, Layer
 from ..layers.boundary import admit
+from ..layers.contract import has_users_code
 from ..layers.inference import split
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches, checks
 from ..simplemath.batches import Batch, members
 from ..simplemath.ragged import require_same_lengths, rows_of, take_rows
-from .outputs import each, read_like_outputs, with_rows
+from .outputs import each, read_like_outputs, require_layer, with_rows
 
 _GAUSS = 0.5 - 12**-0.5, 0.5 + 12**-0.5  # The two points in [0, 1] whose mean integrates a cubic exactly.
 _MOST_PIECES = 128
@@ -43,6 +44,7 @@ def integrated_gradients(model: Layer, x: Any, weights: Any, baseline: Any = Non
     >>> integrated_gradients(dense, [[1.0, 2.0]], [[1.0]])
     array([[ 3., -2.]])
     """
+    require_layer("integrated_gradients", model)
     tolerance, batch = checks.positive("tolerance", tolerance), admit(model, x)
     start = None if baseline is None else _read_baseline(model, baseline, batch)
     weights = read_like_outputs("weighting", weights, Pass(training=False).run(model, batch))
@@ -94,6 +96,7 @@ class _Path:
     def __init__(self, model: Layer) -> None:
         self.original, self.model = model, steady_copy(model)
         self.looked_up: set[int | None] = set()  # The places among the inputs of the ids that reach an Embedding.
+        self.copies_ids = has_users_code(model)  # A user's layer gets a copy of its input.
         for module in self.model, *self.model.modules().values():
             if isinstance(module, Embedding):
                 self._dim(module)
@@ -104,8 +107,10 @@ class _Path:
 
         def forward(ids: Batch) -> tuple[Batch, Any]:
             y, rows = look_up(ids)[0], rows_of(ids)
-            same = [i for i, given in enumerate(self.ends) if given.ndim == 1 and np.array_equal(given, rows)]
-            place = next((i for i in same if self.ends[i] is rows), same[0] if same else None)
+            same = [i for i, given in enumerate(self.ends) if given is rows]
+            if not same and self.copies_ids:
+                same = [i for i, given in enumerate(self.ends) if np.array_equal(given, rows)]
+            place = same[0] if same else None
             self.looked_up.add(place)
             return y if place is None else y * self.alpha, (place, rows_of(y))
 

@@ -5,10 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from ..layers import Layer
 from ..layers.boundary import read_gradient
 from ..simplemath import batches
 from ..simplemath.batches import Batch
 from ..simplemath.ragged import rows_of
+
+
+def require_layer(function: str, model: Any) -> None:
+    if not isinstance(model, Layer):
+        advice = "; pass its model" if isinstance(getattr(model, "model", None), Layer) else ""
+        advice = "; call its own explain method" if hasattr(model, "explain") else advice
+        raise TypeError(f"{function} expects a layer, got {type(model).__name__}{advice}")
 
 
 def each(function: Callable[..., Any], *given: Any) -> Any:

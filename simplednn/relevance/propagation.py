@@ -19,7 +19,7 @@ from ..simplemath import Ragged, SparseNDArray, batches
 from ..simplemath.batches import Batch
 from ..simplemath.ragged import innermost, rows_of
 from . import recurrent
-from .outputs import read_like_outputs, with_rows
+from .outputs import read_like_outputs, require_layer, with_rows
 from .rules import Rule
 
 
@@ -45,8 +45,9 @@ def propagate(model: Layer, x: Any, relevance: Any, rule: Rule | None = None) ->
     >>> propagate(dense, [[1.0, 1.0]], [[2.0]]).round(1)
     array([[ 3., -1.]])
     """
+    require_layer("propagate", model)
     if not isinstance(rule, Rule | None):
-        raise TypeError(f"rule must be a Rule() or a SimpleDNNRule(), got {rule!r}")
+        raise TypeError(f"rule must be a Rule(), an OwnTermsRule() or a SimpleDNNRule(), got {rule!r}")
     batch = admit(model, x)
     seed = read_like_outputs("relevance", relevance, Pass(training=False).run(model, batch))
     rows = Pass(training=False).run(_back, model, batch, rows_of(seed), rule or Rule())

@@ -11,7 +11,7 @@ _TINY = 1e-100  # Added to sizes, so that terms which are all zero share equally
 
 
 class Rule:
-    """The default rule. A term gets relevance in proportion to what it adds to the sum z:
+    """The default of `propagate`. A term gets relevance in proportion to what it adds to the sum z:
 
         Rᵢ = R (zᵢ + sᵢ (b + e)) / (z + e)        z = Σ zᵢ + b        e = ε if z ≥ 0, else −ε
 
@@ -20,7 +20,7 @@ class Rule:
     (Arras et al. 2017).
     """
 
-    gate_share = 0.0
+    gate_share, conserves = 0.0, True
 
     def __init__(self, epsilon: float = 0.01) -> None:
         self.epsilon = checks.positive("epsilon", epsilon)
@@ -43,7 +43,7 @@ class Rule:
         z, x_size, weight_size = x @ weight + bias, self.size(x) * present, self.size(weight)
         e = self.stabiliser(z)
         ratio = relevance / (z + e)
-        rest = ratio * (bias + e) / (x_size @ weight_size)
+        rest = self.conserves * ratio * (bias + e) / (x_size @ weight_size)
         return x * (ratio @ weight.T) + x_size * (rest @ weight_size.T)
 
     def _sparse_linear(self, x: SparseNDArray, weight: np.ndarray, bias: Any, relevance: np.ndarray) -> SparseNDArray:
@@ -58,7 +58,7 @@ class Rule:
         z, sizes = np.add.reduceat(values, starts) + bias, self.size(values)
         e = self.stabiliser(z)
         ratio = relevance[filled] / (z + e)
-        rest = ratio * (bias + e) / np.add.reduceat(sizes, starts)
+        rest = self.conserves * ratio * (bias + e) / np.add.reduceat(sizes, starts)
         return values * ratio.repeat(lengths, 0) + sizes * rest.repeat(lengths, 0)
 
     def split(self, relevance: np.ndarray, *terms: np.ndarray) -> Sequence[np.ndarray]:
@@ -71,6 +71,15 @@ class Rule:
     def unit(self, x: np.ndarray, W: np.ndarray, b: Any, s: np.ndarray, U: np.ndarray, relevance: np.ndarray) -> Any:
         """The relevances of the input x and the state s, given that of x W + s U + b."""
         return np.hsplit(self.linear(np.hstack([x, s]), np.vstack([W, U]), b, relevance), [x.shape[1]])
+
+
+class OwnTermsRule(Rule):
+    """A bias keeps its share, so the total is not conserved. Handed out, a large bias would overturn the terms' signs.
+
+    Rᵢ = R zᵢ / (z + e)
+    """
+
+    conserves = False
 
 
 class SimpleDNNRule(Rule):

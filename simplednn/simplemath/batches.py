@@ -24,8 +24,8 @@ def nesting(value: Any) -> tuple[int, bool]:
     if type(value) is Ragged:
         return value.depth + value.rows.ndim, False
     if not isinstance(value, list | tuple) and getattr(value, "dtype", None) != np.dtype(object):
-        axes = len(getattr(value, "shape", ()))
-        return axes, axes == 1 and not len(value)
+        shape = getattr(value, "shape", ())
+        return len(shape), tuple(shape) == (0,)
     deepest = 0
     for item in value:
         axes, empty = nesting(item)

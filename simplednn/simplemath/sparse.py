@@ -11,7 +11,7 @@ from . import checks
 from . import offsets as _offsets
 from .checks import FLOAT32, FLOAT64
 from .kernels import sparse as kernels
-from .kernels.compiled import _keep_freed_memory
+from .kernels.compiled import keep_freed_memory
 from .kernels.rows import total
 
 _MERGES = np.add, np.subtract, np.multiply, np.divide  # In the order in which `kernels.merge` numbers them.
@@ -38,7 +38,7 @@ def _sorted(i: np.ndarray, j: np.ndarray, values: np.ndarray, shape: tuple[int, 
     keys = np.empty(len(i), np.int64)  # Row, column and number in one integer, which numpy sorts many times faster.
     if kernels.sort_keys(i, j, 1 << column_bits, number_bits, keys):
         return i, j, values
-    _keep_freed_memory()  # Or else half the time goes to faulting in pages.
+    keep_freed_memory()  # Or else half the time goes to faulting in pages.
     keys.sort()
     values = values.take(keys & (1 << number_bits) - 1)
     keys >>= number_bits
@@ -390,7 +390,10 @@ class SparseBinaryNDArray(SparseNDArray):
             numbers = np.arange(len(rows)).repeat([len(row) for row in rows])
         except TypeError:
             raise ValueError("expected a list of column numbers for each row; for one row, use [columns]") from None
-        return cls((len(rows), width), numbers, [column for row in rows for column in row])
+        columns = np.asarray([column for row in rows for column in row])
+        if columns.dtype == bool:
+            raise ValueError("expected column numbers, got bools; for a mask, use from_dense")
+        return cls((len(rows), width), numbers, columns)
 
 
 def is_sparse(value: Any) -> bool:

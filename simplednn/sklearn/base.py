@@ -9,20 +9,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_is_fitted
 
 from ..activations import Activation
 from ..layers import Dense, Dropout, Layer, Sequential
 from ..losses import Loss
 from ..optimizers import Optimizer
+from ..relevance import explain
 from ..saveable import Saveable
-from ..serialization.objects import LOST_FUNCTION, plain
 from ..simplemath import SparseNDArray, batches, checks, random
 from ..simplemath.ragged import take_rows
 from ..training import Trainer
 from ..training.holding_out import hold_out
-from . import inputs
+from . import inputs, saving
 from .scaling import ColumnScaler
 from .solvers import SOLVERS
 
@@ -57,7 +56,7 @@ class NeuralEstimator(BaseEstimator, Saveable):
     """
 
     scaler_: ColumnScaler | None
-    solver_: str | Optimizer
+    solver_: str | Optimizer | None = None
 
     def __init__(
         self,
@@ -266,6 +265,9 @@ class NeuralEstimator(BaseEstimator, Saveable):
         at_once = hasattr(self, "n_features_in_") and len(x) <= _ROWS_AT_ONCE  # `predict` copies its parts.
         return self.model_(x) if at_once else self.model_.predict(x)
 
+    def _explain(self, X: Any, output: Any, contrast: bool, method: str) -> Any:
+        return explain(self.model_, self._scale(self._read(X)), output, method=method, contrast=contrast)
+
     @property
     def model_(self) -> Layer:
         return vars(self).get("averaged_") or self.trainer_.model
@@ -300,46 +302,11 @@ class NeuralEstimator(BaseEstimator, Saveable):
 
     def __getstate__(self) -> dict[str, Any]:
         """For `simplednn.save`, which writes plain data."""
-        state = vars(self).copy()
-        if callable(self.model) and not isinstance(self.model, Layer):
-            state["model"] = LOST_FUNCTION
-        if isinstance(self.random_state, np.random.RandomState):
-            state["random_state"] = None
-        for name, value in state.items():
-            if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
-                state[name] = StringArray(value)
-            elif isinstance(value, range):
-                state[name] = tuple(value)
-            elif isinstance(value, MetadataRequest):  # From `set_fit_request` and the like.
-                state[name] = {method: dict(aliases) for method, aliases in value._serialize().items()}
-        return state
+        return saving.as_plain_data(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if type(requests := state.get("_metadata_request")) is dict:
-            state = state | {"_metadata_request": _metadata_request(self, requests)}
-        self.__dict__.update(
-            {name: item.array() if type(item) is StringArray else item for name, item in state.items()}
-        )
+        self.__dict__.update(saving.restored(self, state))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For pickle and copies, which can keep everything."""
         return object.__new__, (type(self),), vars(self).copy()
-
-
-def _metadata_request(owner: NeuralEstimator, requests: dict[str, dict[str, Any]]) -> MetadataRequest:
-    """scikit-learn's record of the arguments, such as `sample_weight`, that each method is to be passed."""
-    request = MetadataRequest(owner=owner)
-    for method, aliases in requests.items():
-        for argument, alias in aliases.items():
-            vars(request)[method].add_request(param=argument, alias=alias)
-    return request
-
-
-class StringArray(Saveable):
-    """An array of labels or column names, in a file."""
-
-    def __init__(self, array: np.ndarray) -> None:
-        self.items, self.objects = plain(array.tolist()), array.dtype == object
-
-    def array(self) -> np.ndarray:
-        return np.array(self.items, object if self.objects else str)

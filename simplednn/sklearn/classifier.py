@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from ..activations import Activation, Sigmoid, Softmax
 from ..layers import Layer
@@ -78,6 +78,18 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the examples whose label, or whose every label, is right."""
+        return super().score(X, _for_numpy(y), sample_weight)
+
+    def explain(self, X: Any, label: Any = None, *, method: str = "auto") -> Any:
+        """How much each value of X speaks for one of `classes_`, by default the likeliest. See `relevance.explain`."""
+        check_is_fitted(self)
+        classes = plain(list(self.classes_))
+        if label is not None and plain(label) not in classes:
+            raise ValueError(f"expected one of the classes {classes!r:.200}, got {label!r}")
+        return self._explain(X, None if label is None else classes.index(plain(label)), not self.multilabel_, method)
+
     def _read_targets(self, y: Any, classes: Any, first: bool, partial: bool) -> np.ndarray:
         y, classes = _for_numpy(y), _for_numpy(classes)
         y = np.asarray(y) if getattr(y, "ndim", 0) == 1 else y  # check_array makes floats of pandas' nullable integers.
@@ -134,9 +146,6 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"class_weight": plain(self.class_weight)}
 
 
 def _for_numpy(labels: Any) -> Any:

@@ -5,9 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..losses import L2, Loss
+from ..relevance.outputs import each
+from ..simplemath import checks
 from .base import NeuralEstimator
 from .scaling import ColumnScaler
 
@@ -27,6 +29,12 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):
         outputs = self._outputs(X)
         y = self.target_scaler_.inverse(outputs)
         return y[:, 0] if self.n_outputs_ == 1 else y
+
+    def explain(self, X: Any, column: int = 0, *, method: str = "auto") -> Any:
+        """How much each value of X adds to the prediction of a column of y, in its units. See `relevance.explain`."""
+        check_is_fitted(self)
+        unit = float(self.target_scaler_.scale[checks.indices("column", [column], self.n_outputs_)[0]])
+        return each(lambda shares: shares * unit, self._explain(X, column, False, method))
 
     def _read_targets(self, y: Any, classes: Any, first: bool, partial: bool) -> np.ndarray:
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)

@@ -29,7 +29,10 @@ class EarlyStopping(Saveable):
 
     def __init__(self, monitor: str, sign: int, averaging: Averaging | None = None) -> None:
         self.monitor, self.sign, self.averaging = monitor, sign, averaging
-        self.best_score, self.waited = -float("inf"), 0
+        self.start_anew()
+
+    def start_anew(self) -> None:
+        self.best_score, self.waited, self.ran_out = -float("inf"), 0, False
         self.best: dict[str, np.ndarray] = {}
         self.latest: dict[str, np.ndarray] = {}  # While the model holds the best weights instead.
 

@@ -21,8 +21,8 @@ from ..optimizers import NonFiniteError, Optimizer
 from ..parameter import all_frozen, zero_grads
 from ..passes import Pass
 from ..saveable import Saveable
-from ..simplemath import checks, random
-from .data import Examples, InMemory, Stream
+from ..simplemath import batches, checks, random
+from .data import Examples, InMemory, Stream, unit_for
 from .interrupts import InterruptGuard
 from .metrics import Metric, Metrics, by_name
 from .pairing import require_matching
@@ -78,10 +78,10 @@ class Trainer(Saveable):
         zero_grads(parameters.values())
         if all_frozen(parameters.values()):
             raise ValueError("the model has nothing to train: it has no parameters, or all are frozen")
-        run, total, weight = Pass(True, (self.seed, self.steps), state), 0.0, 0.0
+        run, total, weight, unit = Pass(True, (self.seed, self.steps), state), 0.0, 0.0, 0.0
         try:
             for examples in parts:
-                value = run.run(self._add_gradients, examples, run)
+                value, unit = run.run(self._add_gradients, examples, run, unit if weight else 0.0)
                 total, weight = total + value.total, weight + value.weight
             if weight:
                 self.optimizer.step(parameters, scale=1 / weight)
@@ -90,17 +90,21 @@ class Trainer(Saveable):
             error.args = (f"step {self.steps + 1}: {error}",)
             raise
         self.steps += 1
-        return total + run.penalty, weight, run.finish()
+        return (total + run.penalty) * unit, weight * unit, run.finish()
 
-    def _add_gradients(self, examples: Examples, run: Pass) -> LossValue:
+    def _add_gradients(self, examples: Examples, run: Pass, unit: float) -> tuple[LossValue, float]:
+        """The loss with sample weights counted in this unit, and the unit, which is chosen here if it is 0."""
         outputs, cache, targets, weights = examples.run(self.model, self.loss)
         require_whole_state(run)
+        unit = unit or (1.0 if weights is None else unit_for(weights))
+        if unit != 1:
+            weights = (np.ones(batches.count(targets)) if weights is None else weights) / unit
         value = self.loss.compute(outputs, targets, weights)
         if not math.isfinite(value.total + run.penalty):
             raise NonFiniteError(f"the loss is {value.total + run.penalty}; try a lower learning rate")
         run.state = None  # Going backward it would be the state's gradient, which is cut off.
         backpropagate(self.model, cache, value.gradient, need_dx=False)
-        return value
+        return value, unit
 
     def evaluate(self, x: Any, y: Any = None, sample_weight: Any = None, *, metrics: Metrics = ()) -> dict[str, float]:
         """The mean loss and the metrics, without dropout. The data are as for `fit`."""
@@ -157,7 +161,7 @@ class Trainer(Saveable):
             metrics: "accuracy" or functions (targets, predictions), in a list or by name in a dict. They are measured
                 after each epoch on the validation data, or if there are none on the training data.
             patience: stop after so many epochs without a better validation score. Whether or not that happens, the
-                model ends with the weights of its best epoch.
+                model ends with the weights of its best epoch, or if a callback replaces layers, of the best since.
             maximize, minimize: the validation metric that says which epoch is best; by default the lowest loss.
             callbacks: each is called as `callback(trainer, scores)` after every epoch, and may call `trainer.stop()`.
             progress: whether to show a bar; by default only in a terminal or a notebook.
@@ -199,11 +203,17 @@ class Trainer(Saveable):
                     guard.release()
                     if not bar.disable:  # tqdm would format the numbers all the same.
                         bar.set_postfix({"epoch": self.epochs} | scores)
-                    for callback in callbacks:
-                        callback(self, scores)
-                    if stopping:
-                        stopping.add_unfrozen(self.model)
+                    self._call_back(callbacks, scores)
         return history
+
+    def _call_back(self, callbacks: list[Callback], scores: dict[str, float]) -> None:
+        before = self.model.parameters()
+        for callback in callbacks:
+            callback(self, scores)
+        if self.stopping:
+            if self.model.parameters() != before:  # The best weights are those of another model now.
+                self.stopping.start_anew()
+            self.stopping.add_unfrozen(self.model)
 
     def _end_epoch(self, scores: dict[str, float], history: History, patience: int | None) -> None:
         self.epochs, self.unfinished = self.epochs + 1, None

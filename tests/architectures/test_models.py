@@ -24,7 +24,7 @@ def test_deep_birnn_is_pytorchs_stacked_lstm(torch, rng):
 
 def test_gains():
     assert [level.layer.hidden_size for level in DeepBiRNN(5, gains=[0.5, 1.3, 0.01]).layers] == [2, 3, 1]
-    with pytest.raises(ValueError, match="a gain for each of 3 levels, got 2"):
+    with pytest.raises(ValueError, match=r"a gain for each of 3 levels, got \[1, 1\]"):
         DeepBiRNN(5, 3, gains=[1, 1])
 
 

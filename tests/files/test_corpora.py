@@ -1,5 +1,6 @@
 import csv
 import gzip
+import os
 
 import numpy as np
 import pytest
@@ -195,3 +196,26 @@ def test_joined_files_may_each_start_with_a_byte_order_mark(tmp_path):
     assert read_fasttext(path, prefix="")[1] == ["pos", "pos"]
     path.write_text("a X\n\ufeff Y\n", "utf-8")
     assert read_conll(path)[0] == [["a", "\ufeff"]]
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="pipes have no paths here")
+def test_the_source_of_a_retagged_copy_may_be_a_pipe(tmp_path):
+    reading, writing = os.pipe()
+    os.write(writing, b"1\tword" + b"\t_" * 8 + b"\n")
+    os.close(writing)
+    write_conllu(tmp_path / "out", [["N"]], source=f"/dev/fd/{reading}")
+    os.close(reading)
+    assert read_conllu(tmp_path / "out") == ([["word"]], [["N"]])
+
+
+@pytest.mark.parametrize("block", [1, 30])
+def test_sentences_and_line_numbers_run_on_from_block_to_block(block, tmp_path, monkeypatch):
+    monkeypatch.setattr("simplednn.nlp.files.lines.BLOCK", block)
+    words, path = [["a", "bé", "c"], ["d"], ["e", "f"]], tmp_path / "corpus"
+    for read, line in (read_conllu, "{}\t{}\t_\tN" + "\t_" * 6 + "\n"), (read_conll, "{1} N\n"):
+        text = "\n".join("".join(line.format(*pair) for pair in enumerate(one, 1)) for one in words)
+        path.write_text(text, "utf-8")
+        assert read(path) == (words, [["N"] * len(one) for one in words])
+        path.write_text(text + "broken\n", "utf-8")
+        with pytest.raises(ValueError, match="line 9: expected"):
+            read(path)

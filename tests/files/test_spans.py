@@ -73,3 +73,7 @@ def test_the_report_has_each_type_and_spans_end_with_their_sentence():
 def test_errors(gold, predicted, message):
     with pytest.raises(ValueError, match=message):
         span_f1(gold, predicted)
+
+
+def test_a_report_spells_out_control_characters():
+    assert r"\x1b[31m" in str(span_report([["B-\x1b[31m"]], [["O"]]))

@@ -91,7 +91,6 @@ CASES = [
     Case("gru", lambda: GRU(3, 5), vectors(3)),
     Case("gru, reset before", lambda: GRU(3, 5, reset_before=True), vectors(3)),
     Case("gru on nested sequences", lambda: GRU(3, 2), nested(vectors(3))),
-    Case("bidirectional on ids", lambda: Bidirectional(Sequential(Embedding(6, 3, null_id=0), GRU(3, 2))), ids(6)),
     Case("bidirectional", lambda: Sequential(Bidirectional(LSTM(3, 2)), Bidirectional(GRU(4, 3))), vectors(3)),
     Case("one input to two layers", lambda: Parallel(Dense(3, 2), LSTM(3, 4)), vectors(3)),
     Case("siamese", siamese, several(vectors(3), vectors(3))),

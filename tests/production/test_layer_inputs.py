@@ -10,6 +10,7 @@ import pytest
 import simplednn
 from simplednn import Parameter
 from simplednn.layers import Layer
+from simplednn.module import Module
 from simplednn.simplemath import Ragged, batches, kernels
 from simplednn.simplemath.ragged import rows_of
 from tests.production.forms import FORMS, NO_NUMBERS, a_sample_of, each_array, held_as, outcome
@@ -195,12 +196,13 @@ def test_replaced_parameters_and_settings_are_refused_or_give_what_numpy_does(ca
     ]
     for i in rng.permutation(len(edits))[:12]:
         module, name, value, other = edits[i]
-        setattr(module, name, other)
+        assign = Module.__setattr__ if name in getattr(module, "_built_in", ()) else setattr  # Past that refusal.
+        assign(module, name, other)
         if found := outcome(both_passes, layer, x):
             with in_plain_numpy():
                 np.testing.assert_allclose(flat(found), flat(both_passes(layer, x)), 1e-2, 1e-2, err_msg=name)
         layer.zero_grad()
-        setattr(module, name, value)
+        assign(module, name, value)
 
 
 class Passing(Layer):

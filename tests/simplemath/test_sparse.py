@@ -100,3 +100,8 @@ def test_the_callers_arrays_stay_its_own():
 def test_bad_input(action, error, message):
     with pytest.raises(error, match=message):
         action(SparseNDArray.from_dense(np.eye(2)))
+
+
+def test_a_mask_is_not_read_as_column_numbers():
+    with pytest.raises(ValueError, match="use from_dense"):
+        SparseBinaryNDArray.from_indices(np.array([[False, False, True, True]]), 4)

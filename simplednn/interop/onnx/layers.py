@@ -9,6 +9,7 @@ from onnx import TensorProto
 
 from ... import layers as ours
 from ...activations import ReLU, Sigmoid, Softsign, Tanh
+from ...models import DeepBiRNN
 from .activations import activate
 from .graph import Graph, Value
 
@@ -128,6 +129,10 @@ def _max_pool(g: Graph, _: Any, x: Value) -> Value:
     return Value(g.op("Where", g.op("Greater", g.length_column, 0), highest, 0.0), False, x.width)
 
 
+def _in_series(g: Graph, layer: ours.Sequential, x: Any) -> Any:
+    return functools.reduce(lambda y, inner: add(g, inner, y), layer.layers, x)
+
+
 def _parallel(g: Graph, layer: ours.Parallel, x: Any) -> tuple[Value, ...]:
     inputs = x if type(x) is tuple else [x] * len(layer.layers)
     return tuple(add(g, branch, given) for branch, given in zip(layer.layers, inputs, strict=True))
@@ -145,6 +150,8 @@ def _concat(g: Graph, _: Any, xs: Any) -> Value:
 
 
 def _fold(g: Graph, kind: str, xs: Any) -> Value:
+    if len(widths := {x.width for x in xs} - {None}) > 1:  # ONNX would spread a single column over the others.
+        raise ValueError(f"expected inputs of one width, got the widths {sorted(widths)}")
     return functools.reduce(lambda a, b: a.named(g.op(kind, a.name, b.name), b.width), xs)
 
 
@@ -177,8 +184,9 @@ LAYERS: dict[type, Callable[[Graph, Any, Any], Any]] = {
     ours.MaxPool: _max_pool,
     ours.MeanPool: _mean_pool,
     ours.Parallel: _parallel,
-    ours.Residual: lambda g, layer, x: x.named(g.op("Add", x.name, add(g, layer.layer, x).name)),
-    ours.Sequential: lambda g, layer, x: functools.reduce(lambda y, inner: add(g, inner, y), layer.layers, x),
+    ours.Residual: lambda g, layer, x: _fold(g, "Add", [x, add(g, layer.layer, x)]),
+    ours.Sequential: _in_series,
+    DeepBiRNN: _in_series,
     ours.SimpleRNN: _recurrent,
     ours.SquaredDistance: _squared_distance,
     ours.SumPool: lambda g, _, x: g.total(x, g.real),

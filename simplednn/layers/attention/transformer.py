@@ -37,7 +37,7 @@ class TransformerBlock(Sequential):
     """
 
     takes, read = "sequences", Layer.read
-    _built_in = ("activation", "causal", "norm_first", "dropout", "attention_dropout", "epsilon")
+    _built_in = ("heads", "activation", "causal", "norm_first", "dropout", "attention_dropout", "epsilon")
     norm_first: bool
     __repr__ = Saveable.__repr__
     attention = derived(lambda self: self._part(MultiHeadAttention, 0))
@@ -61,11 +61,11 @@ class TransformerBlock(Sequential):
         initializer: Initializer = GLOROT,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        self.input_size, self.heads = checks.size("input_size", input_size), checks.size("heads", heads)
+        self.input_size, heads = checks.size("input_size", input_size), checks.size("heads", heads)
         if input_size % heads:
             raise ValueError(f"{heads} heads cannot share {input_size} features equally")
         self.inner_size = checks.size("inner_size", 4 * input_size if inner_size is None else inner_size)
-        vars(self).update(causal=bool(causal), norm_first=bool(norm_first))
+        vars(self).update(heads=heads, causal=bool(causal), norm_first=bool(norm_first))
         options: Any = {"initializer": initializer, "dtype": dtype}
         attention = MultiHeadAttention(input_size, heads, causal=causal, dropout=attention_dropout, **options)
         expand = Dense(input_size, self.inner_size, activation, **options)

@@ -141,7 +141,9 @@ class TimeLoop(Layer):
                 state.append(array.take(timeline.ranking, 0))
         if len(state) < len(sizes):
             shapes = [(count, size) for size in sizes]
-            raise InputError(f"{self!r}: expected a state of shapes {shapes}, got {list(map(np.shape, given))}")
+            bare = isinstance(given, np.ndarray) and given.ndim < 3
+            found = "a bare array; pass a tuple, as in (h,)" if bare else list(map(np.shape, given))
+            raise InputError(f"{self!r}: expected a state of shapes {shapes}, got {found}")
         return state
 
 

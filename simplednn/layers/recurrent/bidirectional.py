@@ -31,8 +31,7 @@ class Bidirectional(Layer):
         reverse: the second layer; by default `layer.twin()`, which has weights of its own.
     """
 
-    takes, n_inputs = "sequences", 1
-    reads_ids = derived(lambda self: self.layer.reads_ids)
+    takes, reads_ids, n_inputs = "sequences", False, 1
     input_size = derived(lambda self: self.layer.input_size)
     dtype = derived(lambda self: self.layer.dtype)
     output_activation = derived(lambda self: self.merge.output_activation)

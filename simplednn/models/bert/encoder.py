@@ -88,10 +88,11 @@ class Bert(Sequential):
     [(3, 8), (2, 8)]
     """
 
+    activation: Activation
     __repr__ = Saveable.__repr__
     embedding = derived(lambda self: self.layers[0])
     blocks = derived(lambda self: self.layers[1:])
-    _built_in = ("dropout", "attention_dropout", "epsilon")
+    _built_in = ("n_blocks", "heads", "activation", "max_length", "dropout", "attention_dropout", "epsilon")
 
     def __init__(
         self,
@@ -111,8 +112,8 @@ class Bert(Sequential):
         dtype: DTypeLike = np.float32,
     ) -> None:
         self.n_ids, self.size = checks.size("n_ids", n_ids), checks.size("size", size)
-        self.n_blocks, self.heads = checks.size("n_blocks", n_blocks), checks.size("heads", heads)
-        self.max_length, self.activation = checks.size("max_length", max_length), activations.get(activation)
+        vars(self).update(n_blocks=checks.size("n_blocks", n_blocks), heads=checks.size("heads", heads))
+        vars(self).update(max_length=checks.size("max_length", max_length), activation=activations.get(activation))
         options: Any = {"initializer": initializer, "dtype": dtype}
         counts = n_ids, max_length, checks.size("n_segments", n_segments)
         words, positions, segments = (Embedding(count, size, **options) for count in counts)

@@ -2,14 +2,15 @@
 
 import codecs
 import itertools
+import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 
 from ...simplemath.kernels import corpora
-from .lines import Path, file_error, numbered_blocks, numbered_lines, write
+from .lines import Path, error_at, numbered_blocks, write
 
 type Sentences = list[list[str]]
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -51,12 +52,20 @@ def read_conllu(path: Path, tag: str = "upos", *, encoding: str = "utf-8") -> tu
     Args:
         tag: the column to take the tags from: "upos", "xpos", "lemma", "feats", "head", "deprel", ...
     """
-    column, tagged, expected = _column(tag), _Tagged(), 1
+    tagged = _Tagged()
+    for _ in _conllu_blocks(path, encoding, _column(tag), tagged):
+        pass
+    return tagged.words, tagged.tags
+
+
+def _conllu_blocks(path: Path, encoding: str, column: int, tagged: _Tagged) -> Iterator[bytes]:
+    """Each block of lines, once it has been checked and its words are in `tagged`."""
+    expected = 1
     for number, block in numbered_blocks(path, encoding):
         fault, at, expected = tagged.scan(corpora.conllu_lines, block, len(COLUMNS), column, expected)
         if fault:
-            raise file_error(path, number + block.count(b"\n", 0, at), _cause(fault, _line_at(block, at), expected))
-    return tagged.words, tagged.tags
+            raise error_at(path, number, block, at, _cause(fault, _line_at(block, at), expected))
+        yield block
 
 
 def _cause(fault: int, line: str, expected: int) -> str:
@@ -78,33 +87,40 @@ def write_conllu(
         tag: the column to put them in.
         encoding: of both files.
     """
-    column, tags = _column(tag), list(tags)
-    sentences = read_conllu(source, encoding=encoding)[0]
-    if len(tags) != len(sentences):
-        raise ValueError(f"got tags for {len(tags)} sentences, but {source} has {len(sentences)}")
-    for i, (given, words) in enumerate(zip(tags, sentences, strict=True)):
-        if isinstance(given, str):
-            raise ValueError(f"expected a list of tags for each sentence, got the string {given!r:.40}")
-        if len(given) != len(words):
-            raise ValueError(f"got {len(given)} tags for sentence {i}, which has {len(words)} words in {source}")
-        for one in given:
-            if one is None or not _FIELD.fullmatch(str(one)):
-                raise ValueError(f"sentence {i} has the tag {one!r}, which fits no field")
-    lines = _retagged(numbered_lines(source, encoding), column, itertools.chain.from_iterable(tags))
+    lines = _retagged(source, encoding, _column(tag), list(tags))
     write(path, codecs.iterencode((line + "\n" for line in lines), encoding))
 
 
-def _retagged(lines: Iterable[tuple[int, str]], column: int, tags: Iterator[Any]) -> Iterator[str]:
-    """The lines are known to be sound."""
-    content = ""
-    for _, line in lines:
-        content = line.strip(" \t")
-        fields = [field.strip(" ") or field for field in content.split("\t")]
-        if fields[0].isdecimal():
-            fields[column] = str(next(tags))
-        yield line if content.startswith("#") else "\t".join(fields)
+def _retagged(source: Path, encoding: str, column: int, tags: list[Sequence[Any]]) -> Iterator[str]:
+    """The source is read once, as it may be a pipe. So only at its end is it known whether the tags fit."""
+    tagged, content, new = _Tagged(), "", iter(_as_fields(tags))
+    for block in _conllu_blocks(source, encoding, column, tagged):
+        for line in block.decode().split("\n")[:-1]:
+            content = line.strip(" \t")
+            fields = [field.strip(" ") or field for field in content.split("\t")]
+            if fields[0].isdecimal():
+                fields[column] = next(new, "_")
+                yield "\t".join(fields)
+            else:
+                yield line if content.startswith("#") else content
     if content:
         yield ""
+    if len(tags) != len(tagged.words):
+        raise ValueError(f"got tags for {len(tags)} sentences, but {source} has {len(tagged.words)}")
+    for i, (given, words) in enumerate(zip(tags, tagged.words, strict=True)):
+        if len(given) != len(words):
+            raise ValueError(f"got {len(given)} tags for sentence {i}, which has {len(words)} words in {source}")
+
+
+def _as_fields(tags: list[Sequence[Any]]) -> list[str]:
+    for i, given in enumerate(tags):
+        if isinstance(given, str | Mapping | Set):
+            kind = "string" if isinstance(given, str) else type(given).__name__
+            raise ValueError(f"expected a list of tags for each sentence, got the {kind} {given!r:.40}")
+        for one in given:
+            if one is None or not _FIELD.fullmatch(str(one)):
+                raise ValueError(f"sentence {i} has the tag {one!r}, which fits no field")
+    return list(map(str, itertools.chain.from_iterable(tags)))
 
 
 def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf-8") -> tuple[Sentences, Sentences]:
@@ -118,6 +134,7 @@ def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf
     """
     if word == 0 and str(path).lower().removesuffix(".gz").endswith(".conllu"):
         raise ValueError(f"{path}: the first column of a CoNLL-U file holds numbers, not words; use read_conllu")
+    word, tag = operator.index(word), operator.index(tag)
     tagged, width, tabbed, opens = _Tagged(), 0, False, True
     for number, block in numbered_blocks(path, encoding):
         if not width:
@@ -127,7 +144,7 @@ def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf
             width = _count_fields(line, tabbed := "\t" in line.lstrip(" \t"))
             if not (-width <= word < width and -width <= tag < width) or word % width == tag % width:
                 cause = f"expected words in column {word} and tags in column {tag}, but the line has {width} column(s)"
-                raise file_error(path, number + block.count(b"\n", 0, first.start()), cause)
+                raise error_at(path, number, block, first.start(), cause)
         fault, at, opens = tagged.scan(corpora.column_lines, block, width, word % width, tag % width, tabbed, opens)
         if fault:
             cause = f"the {'word' if fault == corpora.NO_WORD else 'tag'} is missing"
@@ -135,7 +152,7 @@ def read_conll(path: Path, word: int = 0, tag: int = -1, *, encoding: str = "utf
                 line = _line_at(block, at)
                 cause = f"expected {width} fields separated by {'tabs' if tabbed else 'spaces'}, as for the first token"
                 cause += f", got {_count_fields(line, tabbed)}: {line!r:.80}"
-            raise file_error(path, number + block.count(b"\n", 0, at), cause)
+            raise error_at(path, number, block, at, cause)
     return tagged.words, tagged.tags
 
 

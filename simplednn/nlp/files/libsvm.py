@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike
 
 from ...simplemath import SparseNDArray, checks
 from ...simplemath.kernels import parsing
-from .lines import Path, blocks, file_error, opened
+from .lines import Path, blocks, error_at, opened
 
 MOST_FEATURES = 2**40
 
@@ -39,7 +39,7 @@ def read_libsvm(
             fault, at, rows = parsing.libsvm_lines(text, first, width, limit, labels, ends[1:], columns, values)
             if fault:
                 field = block[at : at + 60].split(b"\n")[0].split(b" ")[0].decode(errors="ignore")
-                raise file_error(path, number + block.count(b"\n", 0, at), _cause(fault, field, first, width))
+                raise error_at(path, number, block, at, _cause(fault, field, first, width))
             used = slice(ends[rows])
             parts.append(
                 (labels[:rows].copy(), np.diff(ends[: rows + 1]), columns[used].copy(), values[used].astype(dtype))

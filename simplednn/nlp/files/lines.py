@@ -28,6 +28,11 @@ def file_error(path: Path, number: int, cause: str, unit: str = "line") -> Value
     return ValueError(f"{os.fspath(path)}, {unit} {number}: {cause}")
 
 
+def error_at(path: Path, number: int, block: bytes, at: int, cause: str) -> ValueError:
+    """For a place in a block of lines, the first of which has this number."""
+    return file_error(path, number + block.count(b"\n", 0, at), cause)
+
+
 def undecodable(encoding: str) -> str:
     return f'this is not {encoding} text; pass the file\'s encoding, such as encoding="cp1252" or encoding="utf-16"'
 

@@ -17,7 +17,7 @@ _MOST_PROGRAMS = 512  # Per formula. Tracing again is cheap, since the machine c
 
 
 @functools.cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns freed blocks to the system, to fault them in again on the next step, until it sees a large one."""
     np.empty(31 << 20, np.uint8)
 
@@ -101,7 +101,7 @@ class Formula:
         key = mode, self._key(arguments)
         program = self._programs.get(key)
         if program is None:
-            _keep_freed_memory()
+            keep_freed_memory()
             program = self._programs[key] = Program(self.plain, arguments, self.rows, self.carried, mode)
         self._plans[fingerprint] = *program.plan, [value for value in arguments if type(value) is not np.ndarray]
 
