@@ -32,7 +32,7 @@ def check_layer(
     """Compare the gradients of the parameters, the input and the initial state with central differences.
 
     It works on a float64 copy of the layer, with a random output gradient and the same dropout in every run. In the
-    copy, weights of exactly 0 or 1 are nudged: a gain of 1 would hide a forgotten factor, and a bias of 0 can leave a
+    copy, vectors of parameters are nudged: a gain of 1 would hide a forgotten factor, and a bias of 0 can leave a
     ReLU at its kink. The row of an embedding's `null_id` may go without a gradient.
 
     Args:
@@ -53,7 +53,8 @@ def check_layer(
         raise TypeError(f"check_layer expects a layer, got {layer!r:.80}")
     layer, rng = layer.astype(np.float64).unfreeze(), np.random.default_rng(0)
     for parameter in layer.parameters().values():
-        parameter.value += rng.uniform(-_NUDGE, _NUDGE, parameter.shape) * np.isin(parameter.value, (0, 1))
+        if parameter.value.ndim < 2:
+            parameter.value += rng.uniform(0, _NUDGE, parameter.shape)
     x = _in_float64(copy.deepcopy(admit(layer, x)))
     states = None if state is None else [np.array(array, np.float64) for array in state]
 
@@ -147,7 +148,7 @@ def _compare(
     pairs: dict[str, Any],
     tolerance: float,
     samples: int,
-    skipped_rows: Any = (),
+    skipped_rows: dict[str, int] | None = None,
 ) -> dict[str, float]:
     errors, faults, rng = {}, [], np.random.default_rng(1)
     for name, (array, gradient) in pairs.items():
@@ -157,7 +158,7 @@ def _compare(
         # Half the samples go where the gradient is not zero, since in a large table that is almost nowhere.
         active = rng.permutation(np.flatnonzero(gradient))[: samples // 2]
         chosen = np.union1d(active, rng.choice(array.size, min(samples, array.size), replace=False)).astype(int)
-        if name in skipped_rows:
+        if skipped_rows and name in skipped_rows:
             chosen = chosen[chosen // array.shape[1] != skipped_rows[name]]
         measured = np.array([_slope(objective, array, place) for place in chosen])
         claimed = gradient.flat[chosen]

@@ -71,7 +71,7 @@ def confusion_matrix(gold: Iterable[Any], predicted: Iterable[Any], labels: Sequ
     if not pairs:
         raise ValueError("expected at least one label, got none")
     found = list(dict.fromkeys(itertools.chain.from_iterable(pairs)))
-    if len(set(map(str, found))) < len(found):
+    if len(set(map(str, found))) < len(set(map(repr, found))):
         raise ValueError(f"expected labels of one kind, got some that only print alike: {found!r:.80}")
     found.sort(key=lambda x: (0, x) if type(x) in (int, float) else (1, str(x)))
     names = list(found if labels is None else labels)

@@ -52,7 +52,8 @@ def test_an_estimator_is_explained_in_the_way_that_the_error_gives(rng):
     shares = classifier.explain(x, True)
     assert np.abs(shares).mean(axis=0).argmax() == 1 and np.corrcoef(shares[:, 1], x[:, 1])[0, 1] > 0.9
     assert np.allclose(classifier.explain(x, False), -shares)
-    with pytest.raises(ValueError, match="one of the classes"):
+    assert np.allclose(classifier.explain(x, classifier.predict(x)), classifier.explain(x))
+    with pytest.raises(ValueError, match="but the classes are"):
         classifier.explain(x, "yes")
 
 

@@ -156,7 +156,7 @@ def test_with_fixed_gates_a_cell_is_linear_and_has_gradient_times_input_as_relev
 def test_the_default_rule_does_not_divide_by_zero():
     terms = np.array([[-1.25, 0, 1]]), np.array([[1.0, 0, -1]])  # The first sum is −ε, and its last term is positive.
     assert_same(sum(Rule(0.25).split(np.ones((1, 3)), *terms)), np.ones(3))
-    with pytest.raises(ZeroDivisionError, match="the default"):
+    with pytest.raises(ZeroDivisionError, match="no such case"):
         SimpleDNNRule(0.25).split(np.ones((1, 3)), *terms)
     for cell in SimpleRNN, RAN, DeltaRNN, LSTM, GRU:
         assert_same(totals(propagate(cell(2, 3), np.zeros((1, 4, 2)), np.ones((1, 4, 3)))), [12])
@@ -265,7 +265,7 @@ def test_a_large_bias_does_not_overturn_the_signs():
 def test_by_default_a_network_of_rectifiers_gets_its_gradient_times_its_input(rng):
     model, x = randomized(Sequential(Dense(4, 6, "relu"), Dense(6, 1))), rng.normal(size=(20, 4))
     y, cache = model.forward(x)
-    assert_same(explain(model, x, rule=OwnTermsRule(1e-9)), model.backward(cache, np.ones_like(y)) * x)
+    assert_same(explain(model, x), model.backward(cache, np.ones_like(y)) * x, 1e-3)
     assert_same(explain(model, x), explain(model, x, rule=OwnTermsRule()), 0)
 
 
@@ -287,6 +287,7 @@ def test_raw_scores_are_explained_wherever_the_softmax_is(build, rng):
 def test_positions_are_not_taken_for_ids_that_equal_them():
     bert = Sequential(randomized(models.Bert(9, 4, 1, 2, max_length=5)), layers.MeanPool(), Dense(4, 1))
     assert_same(explain(bert, [[0, 1, 2]])[0], explain(bert, [[0, 1, 2], [5]])[0], 0.02)
+    assert explain(bert, ([[1, 2, 3]], [[0, 0, 1]]))[1][0].all()
 
 
 def test_the_method_follows_from_the_model(rng):

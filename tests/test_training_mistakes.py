@@ -195,3 +195,22 @@ def test_a_label_to_ignore_is_one_class_number(label):
 def test_a_softmax_is_seen_behind_an_identity():
     with pytest.raises(ValueError, match="softmax"):
         Trainer(Sequential(Dense(4, 2, "softmax"), Activate(None)), SoftmaxCrossEntropy(), Adam())
+
+
+@pytest.mark.parametrize(("first", "second"), [(1e-20, 1), (1e-30, 1e-29), (1, 1e20), (1e20, 1)])
+def test_parts_whose_weights_lie_far_apart_equal_their_whole(first, second):
+    results, shares = [], np.repeat([first, second], 6)
+    for parts in [(X, Y, shares)], [(X[:6], Y[:6], shares[:6]), (X[6:], Y[6:], shares[6:])]:
+        simplednn.seed(0)
+        trainer = Trainer(Dense(4, 2), SoftmaxCrossEntropy(), SGD(1))
+        results.append([trainer.step_on(parts), weights(trainer.model)])
+    assert_same(*results)
+
+
+def test_early_stopping_keeps_its_best_epoch_when_a_callback_copies_the_model():
+    def replace(trainer, scores):
+        trainer.model = trainer.model.astype(np.float32)
+
+    trainer, held = Trainer(Dense(4, 4), MSE(), SGD(0.01)), (X, -X - 5)
+    losses = trainer.fit(X, X + 5, epochs=4, validation=held, patience=9, callbacks=replace)["val_loss"]
+    assert trainer.evaluate(*held)["loss"] == min(losses) < losses[-1]

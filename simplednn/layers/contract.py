@@ -47,14 +47,14 @@ def guarding_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-def has_users_code(layer: Any) -> bool:
+def _has_users_code(layer: Any) -> bool:
     return any(is_users(type(part)) for part in (layer, *layer.modules().values()))
 
 
 def require_no_lost_gradient(layers: Sequence[Any], place: int) -> None:
     """The layer at this place in a series gave no dx, as is right for ids and sparse rows."""
     layer = layers[place]
-    if not layer.reads_ids and has_users_code(layer) and any(before.trainable for before in layers[:place]):
+    if not layer.reads_ids and _has_users_code(layer) and any(before.trainable for before in layers[:place]):
         raise TypeError(
             f"the backward pass of layer {place}, {layer!r}, returned None, so the layers before it cannot learn: "
             "return the gradient of the input, or freeze them"
@@ -63,7 +63,7 @@ def require_no_lost_gradient(layers: Sequence[Any], place: int) -> None:
 
 def suspect_gradient(error: Exception, layers: Sequence[Any], place: int, dx: Any) -> None:
     """Add to an error from the layer below this place that dx came from a user's backward pass, if it did."""
-    if place < len(layers) and has_users_code(layers[place]):
+    if place < len(layers) and _has_users_code(layers[place]):
         error.add_note(
             f"The backward pass of layer {place}, {layers[place]!r}, returned {batches.describe(dx)}. It must have the "
             "shape of that layer's input; simplednn.gradcheck.check_layer tests this."

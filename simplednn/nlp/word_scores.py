@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..layers import Sequential
-from ..relevance import HeatMap, OwnTermsRule, explain
+from ..relevance import HeatMap, explain
 from ..relevance.explanation import METHODS, output_weights
 from ..simplemath import Ragged, SparseNDArray
 from .bag import Bag, Texts, occurrences
-
-_EXACT = OwnTermsRule(epsilon=1e-12)  # One linear layer needs no stabiliser.
 
 
 def heat_maps(
@@ -25,7 +23,7 @@ def heat_maps(
     y = network(x)
     weights = output_weights(y, target, contrast=True)
     if isinstance(reader, Bag):
-        scores = _among_tokens(reader, texts, explain(network, x, target, rule=_EXACT)).tolist()
+        scores = _among_tokens(reader, texts, explain(network, x, target)).tolist()
     else:
         scores = [rows.sum(axis=1) for rows in explain(network, x, target, method=method)]
     explained = zip(texts, scores, weights.argmax(axis=1), (weights * y).sum(axis=1), strict=True)

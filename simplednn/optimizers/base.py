@@ -48,7 +48,8 @@ class Optimizer(Saveable):
     Attributes:
         steps, epochs: how many are done.
         state: for each parameter, the arrays that the rule keeps.
-        missed: how many of the steps a parameter had no part in, as when it was frozen. Its own t leaves them out.
+        missed: how many of the steps a parameter had no part in, as when it was frozen. Its own t leaves them
+            out, so copy this along with `state` and `steps`.
     """
 
     n_states = 0
@@ -121,6 +122,8 @@ class Optimizer(Saveable):
         Raises:
             NonFiniteError: if a gradient is NaN or overflows. Weights, state and gradients are then as they were.
         """
+        if self.missed and not self.steps:  # The count was set back.
+            self.missed, self._blocks = {}, None
         named = parameters if isinstance(parameters, (dict, Mapping)) else dict(enumerate(parameters))
         whole, by_rows, frozen = sort_pending(named.values())
         blocks, key = self._blocks, [*whole.values(), *map(self.state.get, whole)]
@@ -189,9 +192,8 @@ class Optimizer(Saveable):
                 raise ValueError(f"expected a state of {self.n_states} arrays like {parameter!r}, got {shapes}")
             for array, values in zip(state, () if given is None else given, strict=False):
                 array[...] = np.reshape(checks.numbers("an optimizer's state", values), value.shape)
-            if given is None:
-                self.missed.pop(parameter, None)
-                self.missed |= {parameter: self.steps} if self.steps else {}
+            if given is None and self.steps:
+                self.missed[parameter] = self.steps
             self.state[parameter], self._own[parameter] = state, (state, value)
         return self.state[parameter]
 

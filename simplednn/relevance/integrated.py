@@ -8,7 +8,6 @@ import numpy as np
 from ..inspection import steady_copy
 from ..layers import Embedding, Layer
 from ..layers.boundary import admit
-from ..layers.contract import has_users_code
 from ..layers.inference import split
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches, checks
@@ -96,21 +95,19 @@ class _Path:
     def __init__(self, model: Layer) -> None:
         self.original, self.model = model, steady_copy(model)
         self.looked_up: set[int | None] = set()  # The places among the inputs of the ids that reach an Embedding.
-        self.copies_ids = has_users_code(model)  # A user's layer gets a copy of its input.
-        for module in self.model, *self.model.modules().values():
+        for path, module in {"": self.model, **self.model.modules()}.items():
             if isinstance(module, Embedding):
-                self._dim(module)
+                self._dim(module, of_positions=path.endswith("positions"))
 
-    def _dim(self, embedding: Embedding) -> None:
+    def _dim(self, embedding: Embedding, of_positions: bool) -> None:
         """Scale by α the vectors of the input's ids (but not of others, such as positions), and note dF/dα for each."""
         look_up = embedding.forward
 
         def forward(ids: Batch) -> tuple[Batch, Any]:
             y, rows = look_up(ids)[0], rows_of(ids)
-            same = [i for i, given in enumerate(self.ends) if given is rows]
-            if not same and self.copies_ids:
-                same = [i for i, given in enumerate(self.ends) if np.array_equal(given, rows)]
-            place = same[0] if same else None
+            same = [i for i, given in enumerate(self.ends) if given.ndim == 1 and np.array_equal(given, rows)]
+            copied = same[0] if same and not of_positions else None  # Positions equal the ids 0, 1, 2 only by chance.
+            place = next((i for i in same if self.ends[i] is rows), copied)
             self.looked_up.add(place)
             return y if place is None else y * self.alpha, (place, rows_of(y))
 

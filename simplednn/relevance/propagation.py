@@ -28,7 +28,7 @@ class NoRuleError(TypeError):
 
 
 def propagate(model: Layer, x: Any, relevance: Any, rule: Rule | None = None) -> Any:
-    """Share the relevance of a model's outputs among its inputs, keeping each example's total.
+    """Share the relevance of a model's outputs among its inputs. The default rule keeps each example's total.
 
     Args:
         relevance: in the form and shape of `model(x)`. It is commonly zero but for the score to be explained.

@@ -43,7 +43,9 @@ class Rule:
         z, x_size, weight_size = x @ weight + bias, self.size(x) * present, self.size(weight)
         e = self.stabiliser(z)
         ratio = relevance / (z + e)
-        rest = self.conserves * ratio * (bias + e) / (x_size @ weight_size)
+        if not self.conserves:
+            return x * (ratio @ weight.T)
+        rest = ratio * (bias + e) / (x_size @ weight_size)
         return x * (ratio @ weight.T) + x_size * (rest @ weight_size.T)
 
     def _sparse_linear(self, x: SparseNDArray, weight: np.ndarray, bias: Any, relevance: np.ndarray) -> SparseNDArray:
@@ -66,7 +68,7 @@ class Rule:
         stacked = np.array(terms, np.float64)
         z, sizes = stacked.sum(axis=0), self.size(stacked)
         e = self.stabiliser(z)
-        return list(relevance * (stacked + e * sizes / sizes.sum(axis=0)) / (z + e))
+        return list(relevance * (stacked + self.conserves * e * sizes / sizes.sum(axis=0)) / (z + e))
 
     def unit(self, x: np.ndarray, W: np.ndarray, b: Any, s: np.ndarray, U: np.ndarray, relevance: np.ndarray) -> Any:
         """The relevances of the input x and the state s, given that of x W + s U + b."""
@@ -74,12 +76,17 @@ class Rule:
 
 
 class OwnTermsRule(Rule):
-    """A bias keeps its share, so the total is not conserved. Handed out, a large bias would overturn the terms' signs.
+    """The default of `explain`. A term gets what it adds and no more, so the total is not conserved.
 
-    Rᵢ = R zᵢ / (z + e)
+        Rᵢ = R zᵢ / (z + e)
+
+    Handed out, a large bias would overturn the terms' signs. ε is tiny, since its part is lost too.
     """
 
     conserves = False
+
+    def __init__(self, epsilon: float = 1e-6) -> None:
+        super().__init__(epsilon)
 
 
 class SimpleDNNRule(Rule):
@@ -100,7 +107,7 @@ class SimpleDNNRule(Rule):
         e = self.stabiliser(stacked[-1])
         denominator = stacked.sum(axis=0) + e
         if not denominator.all():
-            raise ZeroDivisionError("a sum cancels SimpleDNNRule's stabiliser; the default, Rule(), has no such case")
+            raise ZeroDivisionError("a sum cancels SimpleDNNRule's stabiliser; Rule() has no such case")
         return list(relevance * (stacked + e / len(terms)) / denominator)
 
     def unit(self, x: np.ndarray, W: np.ndarray, b: Any, s: np.ndarray, U: np.ndarray, relevance: np.ndarray) -> Any:

@@ -83,12 +83,14 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
         return super().score(X, _for_numpy(y), sample_weight)
 
     def explain(self, X: Any, label: Any = None, *, method: str = "auto") -> Any:
-        """How much each value of X speaks for one of `classes_`, by default the likeliest. See `relevance.explain`."""
+        """How much each value of X speaks for a class. See `relevance.explain`.
+
+        Args:
+            label: one of `classes_`, or one for each example; by default the likeliest.
+        """
         check_is_fitted(self)
-        classes = plain(list(self.classes_))
-        if label is not None and plain(label) not in classes:
-            raise ValueError(f"expected one of the classes {classes!r:.200}, got {label!r}")
-        return self._explain(X, None if label is None else classes.index(plain(label)), not self.multilabel_, method)
+        target = None if label is None else self._numbers(np.ravel(_for_numpy(label if np.ndim(label) else [label])))
+        return self._explain(X, target if np.ndim(label) or target is None else target[0], not self.multilabel_, method)
 
     def _read_targets(self, y: Any, classes: Any, first: bool, partial: bool) -> np.ndarray:
         y, classes = _for_numpy(y), _for_numpy(classes)
@@ -118,6 +120,10 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             return y.astype(np.float32)
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes={classes!r} is not the same as on the first call: {self.classes_.tolist()}")
+        return self._numbers(y)
+
+    def _numbers(self, y: np.ndarray) -> np.ndarray:
+        """The place of each label in `classes_`."""
         distinct, which = np.unique(y, return_inverse=True)
         labels = plain(list(distinct))
         known = {label: number for number, label in enumerate(plain(list(self.classes_)))}

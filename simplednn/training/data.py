@@ -43,12 +43,6 @@ class Examples(NamedTuple):
         return Examples(take_rows(self.x, index), take_rows(self.y, index), take_rows(self.weights, index), True)
 
 
-def unit_for(weights: Batch) -> float:
-    """What to divide sample weights by: 1, unless gradients weighted by them could leave the range of float32."""
-    largest = float(rows_of(weights).max(initial=0))
-    return largest if largest and not 1e-9 < largest < 1e9 else 1.0
-
-
 def _read_targets(loss: Loss, x: Batch, outputs: Batch, y: Any, weights: Any) -> tuple[Batch, Batch | None]:
     try:
         y = loss.read(y, outputs)

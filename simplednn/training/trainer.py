@@ -16,18 +16,19 @@ from tqdm import tqdm
 from ..layers import Layer
 from ..layers.base import State, backpropagate
 from ..layers.boundary import require_whole_state
-from ..losses import Loss, LossValue
+from ..losses import Loss
 from ..optimizers import NonFiniteError, Optimizer
-from ..parameter import all_frozen, zero_grads
+from ..parameter import Parameter, all_frozen, zero_grads
 from ..passes import Pass
 from ..saveable import Saveable
-from ..simplemath import batches, checks, random
-from .data import Examples, InMemory, Stream, unit_for
+from ..simplemath import checks, random
+from .data import Examples, InMemory, Stream
 from .interrupts import InterruptGuard
 from .metrics import Metric, Metrics, by_name
 from .pairing import require_matching
 from .scoring import score
 from .stopping import EarlyStopping
+from .tally import Tally
 
 type History = dict[str, list[float]]
 type Callback = Callable[[Trainer, dict[str, float]], object]
@@ -78,33 +79,28 @@ class Trainer(Saveable):
         zero_grads(parameters.values())
         if all_frozen(parameters.values()):
             raise ValueError("the model has nothing to train: it has no parameters, or all are frozen")
-        run, total, weight, unit = Pass(True, (self.seed, self.steps), state), 0.0, 0.0, 0.0
+        run, tally = Pass(True, (self.seed, self.steps), state), Tally()
         try:
             for examples in parts:
-                value, unit = run.run(self._add_gradients, examples, run, unit if weight else 0.0)
-                total, weight = total + value.total, weight + value.weight
-            if weight:
-                self.optimizer.step(parameters, scale=1 / weight)
+                run.run(self._add_gradients, examples, run, tally, parameters.values())
+            if tally.weight:
+                self.optimizer.step(parameters, scale=1 / tally.weight)
         except ValueError as error:
             self.model.zero_grad()
             error.args = (f"step {self.steps + 1}: {error}",)
             raise
         self.steps += 1
-        return (total + run.penalty) * unit, weight * unit, run.finish()
+        return (tally.total + run.penalty) * tally.unit, tally.weight * tally.unit, run.finish()
 
-    def _add_gradients(self, examples: Examples, run: Pass, unit: float) -> tuple[LossValue, float]:
-        """The loss with sample weights counted in this unit, and the unit, which is chosen here if it is 0."""
+    def _add_gradients(self, examples: Examples, run: Pass, tally: Tally, parameters: Iterable[Parameter]) -> None:
         outputs, cache, targets, weights = examples.run(self.model, self.loss)
         require_whole_state(run)
-        unit = unit or (1.0 if weights is None else unit_for(weights))
-        if unit != 1:
-            weights = (np.ones(batches.count(targets)) if weights is None else weights) / unit
-        value = self.loss.compute(outputs, targets, weights)
+        value = self.loss.compute(outputs, targets, tally.in_unit(weights, targets, parameters))
         if not math.isfinite(value.total + run.penalty):
             raise NonFiniteError(f"the loss is {value.total + run.penalty}; try a lower learning rate")
         run.state = None  # Going backward it would be the state's gradient, which is cut off.
         backpropagate(self.model, cache, value.gradient, need_dx=False)
-        return value, unit
+        tally.total, tally.weight = tally.total + value.total, tally.weight + value.weight
 
     def evaluate(self, x: Any, y: Any = None, sample_weight: Any = None, *, metrics: Metrics = ()) -> dict[str, float]:
         """The mean loss and the metrics, without dropout. The data are as for `fit`."""
@@ -161,7 +157,7 @@ class Trainer(Saveable):
             metrics: "accuracy" or functions (targets, predictions), in a list or by name in a dict. They are measured
                 after each epoch on the validation data, or if there are none on the training data.
             patience: stop after so many epochs without a better validation score. Whether or not that happens, the
-                model ends with the weights of its best epoch, or if a callback replaces layers, of the best since.
+                model ends with the weights of its best epoch, or if a callback rearranges it, of the best since.
             maximize, minimize: the validation metric that says which epoch is best; by default the lowest loss.
             callbacks: each is called as `callback(trainer, scores)` after every epoch, and may call `trainer.stop()`.
             progress: whether to show a bar; by default only in a terminal or a notebook.
@@ -203,17 +199,18 @@ class Trainer(Saveable):
                     guard.release()
                     if not bar.disable:  # tqdm would format the numbers all the same.
                         bar.set_postfix({"epoch": self.epochs} | scores)
-                    self._call_back(callbacks, scores)
+                    self._call_back(callbacks, scores, validate)
         return history
 
-    def _call_back(self, callbacks: list[Callback], scores: dict[str, float]) -> None:
+    def _call_back(self, callbacks: list[Callback], scores: dict[str, float], validate: Any) -> None:
         before = self.model.parameters()
         for callback in callbacks:
             callback(self, scores)
-        if self.stopping:
-            if self.model.parameters() != before:  # The best weights are those of another model now.
-                self.stopping.start_anew()
-            self.stopping.add_unfrozen(self.model)
+        if stopping := self.stopping:
+            stopping.add_unfrozen(self.model)
+            edited, name = self.model.parameters() != before, stopping.monitor.removeprefix("val_")
+            if edited and not stopping.resume(self.model, lambda: validate()[name]):
+                stopping.start_anew()
 
     def _end_epoch(self, scores: dict[str, float], history: History, patience: int | None) -> None:
         self.epochs, self.unfinished = self.epochs + 1, None

@@ -25,10 +25,10 @@ class Bidirectional(Layer):
         yₜ = merge(aₜ, bₜ)        or, with output="final", one row per sequence:  y = merge(a_T, b₁)
 
     Args:
-        layer: any layer from sequences to sequences.
+        layer: any layer from sequences of vectors to sequences. An `Embedding` goes before the `Bidirectional`.
         merge: a layer that takes two inputs; `Concat()` by default.
         output: "sequence" or "final". An empty sequence's a_T and b₁ are zeros.
-        reverse: the second layer; by default `layer.twin()`, which has weights of its own.
+        reverse: the second layer; by default `layer.twin()`, which has weights of its own (frozen ones are copied).
     """
 
     takes, reads_ids, n_inputs = "sequences", False, 1
