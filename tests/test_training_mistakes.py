@@ -214,3 +214,8 @@ def test_early_stopping_keeps_its_best_epoch_when_a_callback_copies_the_model():
     trainer, held = Trainer(Dense(4, 4), MSE(), SGD(0.01)), (X, -X - 5)
     losses = trainer.fit(X, X + 5, epochs=4, validation=held, patience=9, callbacks=replace)["val_loss"]
     assert trainer.evaluate(*held)["loss"] == min(losses) < losses[-1]
+
+
+def test_a_crf_before_other_layers_is_refused():
+    with pytest.raises(ValueError, match="must be the last"):
+        Trainer(Sequential(Dense(4, 3), crf := CRF(3), Dropout(0.1)), CRFLoss(crf), Adam())

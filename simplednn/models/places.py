@@ -14,6 +14,8 @@ def read_places(given: Any, sequences: Ragged) -> Ragged:
     places = batches.nest(given, 1)
     if len(places) != len(sequences) or places.depth != 1 or places.values.ndim != 1:
         raise ValueError(f"expected a list of places for each of {len(sequences)} sequences, got {places!r}")
+    if places.values.dtype == bool:
+        raise ValueError("expected places as numbers, got a mask; take np.flatnonzero of each sequence's mask")
     places = places.with_rows(checks.integers("places", places.values))
     limits = sequences.lengths.repeat(places.lengths)
     if len(wrong := np.flatnonzero((places.values < 0) | (places.values >= limits))):

@@ -137,6 +137,8 @@ class Vocabulary(Saveable):
 
     def decode(self, ids: Any) -> list[str | None]:
         """The words of one sequence of ids, with `None` for null and for unknown."""
+        if type(ids) is Ragged or np.ndim(ids) != 1:
+            raise ValueError("expected the ids of one sequence; decode a batch with map(vocabulary.decode, batch)")
         numbers = (checks.indices("ids", ids, len(self)) - self.FIRST_WORD).tolist()
         return [self._words[number] if number >= 0 else None for number in numbers]
 

@@ -65,3 +65,9 @@ def test_training_only_the_last_block():
 def test_bad_input_is_named(x, message):
     with pytest.raises(ValueError, match=message):
         small()(x)
+
+
+@pytest.mark.parametrize(("places", "cause"), [([[False, False, True]], "a mask"), ([[0, 0, 1]], "like segments")])
+def test_masks_and_segments_are_not_taken_for_places(places, cause):
+    with pytest.raises(ValueError, match=cause):
+        MaskedBert(Bert(30, 8, 1, 2))(([[5, 6, 0]], places))

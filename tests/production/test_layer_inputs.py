@@ -53,6 +53,10 @@ def test_any_dtype_and_layout_gives_the_result_of_a_plain_copy(case, rng):
         odd, plain = held_as(x, form)
         if form == "one row repeated" and case.name.endswith(("pointer network", "at places")):
             continue  # The first sequence's place may be none of the others'.
+        if form == "?" and case.name.endswith(("pointer network", "at places")):
+            with pytest.raises(ValueError, match="got a mask"):
+                layer(odd)
+            continue
         found = both_passes(layer, odd, lambda dy, form=form: held_as(dy, form)[0])
         assert_same(found, both_passes(layer, plain, lambda dy, form=form: held_as(dy, form)[1]), 1e-3)
 

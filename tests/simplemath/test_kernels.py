@@ -224,3 +224,36 @@ def test_the_end_of_a_row_is_written_and_nothing_after_it(dtype):
         add(rows[:, :width], x, weights[:, :width])
         np.testing.assert_allclose(rows, np.pad(x + 1, [(0, 0), (0, 64 - width)]))
         np.testing.assert_allclose(weights, np.pad(x.T @ x, [(0, 0), (0, 64 - width)]), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: (x.copy(), x),
+        lambda x: (x.copy(), x.copy()),
+        lambda x: (x * 2, x * 2),
+        lambda x: (y := x * 2, copy := y.copy(), y, copy),
+    ],
+)
+def test_results_share_memory_only_where_numpys_do(formula):
+    x = np.arange(6.0).reshape(2, 3)
+    ours, plain = ([x, *function(x)] for function in (compiled(rows=1)(formula), formula))
+    assert np.array_equal(ours, plain)
+    assert [np.shares_memory(a, b) for a in ours for b in ours] == [
+        np.shares_memory(a, b) for a in plain for b in plain
+    ]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_all_uses_of_a_product_see_one_value(dtype, rng):
+    @compiled(rows=1)
+    def below_the_top(x, scale):
+        z = x * scale
+        return z - z.max(axis=1, keepdims=True)
+
+    assert not below_the_top(rng.normal(size=(100, 19)).astype(dtype), 1.7).max(axis=1).any()
+
+
+def test_a_mask_in_front_leaves_the_precision_to_the_floats():
+    chosen = compiled(rows=2)(lambda mask, x: np.where(mask, x, 0))
+    assert chosen(np.array([[True, False]]), np.full((1, 2), 1e299)).tolist() == [[1e299, 0]]

@@ -35,7 +35,8 @@ class SelfAttention(Attending):
         dropout: on the attention weights.
     """
 
-    dtype, _built_in = derived(lambda self: self.input.dtype), ("causal", "dropout")
+    heads: int
+    dtype, _built_in = derived(lambda self: self.input.dtype), ("heads", "causal", "dropout")
 
     def __init__(
         self,
@@ -49,7 +50,8 @@ class SelfAttention(Attending):
         initializer: Initializer = GLOROT,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        self.input_size, self.heads = checks.size("input_size", input_size), checks.size("heads", heads)
+        self.input_size = checks.size("input_size", input_size)
+        vars(self).update(heads=checks.size("heads", heads))
         self.key_size, self.value_size = checks.size("key_size", key_size), checks.size("value_size", value_size)
         self.input = Dense(input_size, heads * (2 * key_size + value_size), initializer=initializer, dtype=dtype)
         self.attention = ScaledDotAttention(heads, causal=causal, dropout=dropout)

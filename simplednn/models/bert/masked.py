@@ -101,7 +101,13 @@ class MaskedBert(Layer):
         if len(x) != 2:
             raise ValueError(f"expected ids or a tuple (ids, places), got {batches.describe(x)}")
         texts = self.bert.read(x[0])
-        return texts, read_places(x[1], batches.members(texts)[0])
+        ids = batches.members(texts)[0]
+        places = read_places(x[1], ids)
+        one_each = type(texts) is not tuple and np.array_equal(places.offsets, ids.offsets)
+        n_segments = self.bert.embedding.segments.n_ids
+        if one_each and places.values.max(initial=0) < n_segments < ids.lengths.max(initial=0):
+            raise ValueError("these places look like segments; for pairs of texts, pass ((ids, segments), places)")
+        return texts, places
 
     def forward(self, x: Any) -> tuple[Ragged, Any]:
         texts, places = x if type(x) is tuple else (x, None)

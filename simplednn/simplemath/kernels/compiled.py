@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import FLOAT32, FLOAT64
+from ..checks import FLOAT32, FLOAT64, as_array
 from .entry import Refused, entry
 from .host import JIT
 from .program import ALL_ROWS, LISTED_ROWS, Program
@@ -116,12 +116,13 @@ class Formula:
         return tuple(key)
 
     def _conform(self, arguments: tuple) -> tuple:
-        """Give every array the first one's precision and contiguous rows. Those that are written must have them."""
-        dtype = FLOAT64 if arguments[0].dtype.kind == "f" and arguments[0].itemsize >= 8 else FLOAT32
+        """Give every array the first float array's precision and contiguous rows, which written ones must have."""
+        arrays = [np.asarray(arguments[0]), *[value for value in arguments[1:] if isinstance(value, np.ndarray)]]
+        dtype = FLOAT64 if next((array.itemsize for array in arrays if array.dtype.kind == "f"), 0) >= 8 else FLOAT32
         fitted: list[Any] = []
         for place, value in enumerate(arguments):
             if place < self._per_row or isinstance(value, np.ndarray):
-                value = np.asarray(value)
+                value = as_array(value)
                 if value.ndim not in ((2,) if place < self._per_row else (1, 2)) or not value.shape[-1]:
                     raise ValueError(f"expected rows of at least one column, got an array of shape {value.shape}")
                 if value.dtype != dtype or value.strides[-1] != dtype.itemsize or not value.flags.aligned:

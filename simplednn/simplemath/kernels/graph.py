@@ -129,8 +129,11 @@ class Graph:
     def copy(self, node: Node) -> Node:
         """A load of a buffer that holds just this node."""
         if node not in self._homes:
-            self._homes[node] = self._write(node, self.load(Buffer(SCRATCH, node.width)))
+            self._homes[node] = self.new_copy(node)
         return self._homes[node]
+
+    def new_copy(self, node: Node) -> Node:
+        return self._write(node, self.load(Buffer(SCRATCH, node.width)))
 
     def concatenate(self, parts: list[Node]) -> Node:
         buffer, start = Buffer(SCRATCH, sum(part.width for part in parts)), 0

@@ -15,6 +15,7 @@ class Term(NamedTuple):
     function: str  # A name in FUNCTIONS, "load" (of an operand) or "literal".
     inputs: tuple[int, ...]  # Earlier terms; for "load" the operand; for "literal" its value.
     varies: int
+    shared: bool = False  # Then it is rounded before any use, so that all its uses see one value.
 
 
 class Result(NamedTuple):
@@ -64,7 +65,8 @@ def _fused(
             if term.varies == varies and term.function == "load":
                 values[index] = load(term.inputs[0])
             elif term.varies == varies and term.function != "literal":
-                values[index] = FUNCTIONS[term.function](*map(value, term.inputs))
+                result = FUNCTIONS[term.function](*map(value, term.inputs))
+                values[index] = result.rounded() if term.shared else result
         if varies == ELEMENT:
             return {result.term: value(result.term) for result in results}
         return {index: vector for index, vector in values.items() if terms[index].varies == varies}

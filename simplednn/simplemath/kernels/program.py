@@ -62,8 +62,9 @@ class Program:
 
         kinds = [ROWS] * rows + [CARRIED] * carried + [FIXED] * (len(arguments) - rows - carried)
         kinds[0] = TABLE if mode == STEPS_ON_TABLE else ROWS
+        given = [_stand_in(graph, value, place, kinds[place]) for place, value in enumerate(arguments)]
         try:
-            result = formula(*[_stand_in(graph, value, place, kinds[place]) for place, value in enumerate(arguments)])
+            result = formula(*given)
         except TypeError as error:
             if not isinstance(error, UnsupportedError):
                 error.add_note(f"In a formula, a Symbol or Matrix stands in for each array; {WHAT_IS_ALLOWED}.")
@@ -71,6 +72,8 @@ class Program:
         returned = result if isinstance(result, tuple) else [result]
         nodes = [value.rows if isinstance(value, Symbol) else None for value in returned]
         outputs = [node and self._output(self._postponed(node, nodes), len(arguments)) for node in nodes]
+        if not graph.timed:
+            outputs = self._kept_apart(outputs, returned, given)
         others = tuple([value for value in returned if not isinstance(value, Symbol)])
         if any(map(_holds_a_stand_in, others)):
             raise unsupported("returning anything but rows and settings, alone or in one flat tuple,")
@@ -112,6 +115,16 @@ class Program:
             node.buffer.argument = n_arguments + len(self.widths)
             self.widths.append(node.width)
         return node
+
+    def _kept_apart(self, outputs: list[Any], returned: Sequence[Any], given: list[Any]) -> list[Any]:
+        """Equal results share a buffer. Where numpy would have made two arrays, the second gets its own."""
+        owners = {value.argument: value for value in given if isinstance(value, Symbol)}
+        homes = {}
+        for node, value in zip(outputs, returned, strict=True):
+            if node and id(value) not in homes:
+                own = owners.setdefault(node.buffer, value) is value
+                homes[id(value)] = node if own else self._output(self._graph.new_copy(node), len(given))
+        return [node and homes[id(value)] for node, value in zip(outputs, returned, strict=True)]
 
     def _describe(self, kind: int, source: int, place: int, width: int, height: int, written: bool = False) -> int:
         self._described += [kind, source, place, width, height, written]

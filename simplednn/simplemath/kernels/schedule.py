@@ -1,5 +1,6 @@
 """Puts the steps of a graph in order, dropping those that nothing needs and merging element-wise ones into loops."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from .graph import Graph, Node, Product, Store
@@ -61,6 +62,8 @@ def schedule(graph: Graph, wanted: list[Node]) -> list[Loop | Product]:
     roots = [*[step for node in wanted for step in _writers(node)], *last]
     for root in roots:
         visit(root)
+    computed = [step.node for step in needs if isinstance(step, Store)]
+    uses = Counter(computed + [source for node in needed_for(computed) for source in node.inputs])
     order: list[Loop | Product] = []
     done: set[Store | Product] = set()
     stored: dict[Node, Node] = {}
@@ -77,7 +80,7 @@ def schedule(graph: Graph, wanted: list[Node]) -> list[Loop | Product]:
         ready = [other for other in needs if other not in done and done.issuperset(needs[other])]
         group = [s for s in ready if isinstance(s, Store) and s.node.width == step.node.width]
         group = [store for store in group if assign or store not in last]
-        order.append(_merge(group, stored))
+        order.append(_merge(group, stored, uses))
         done.update(group)
         stored.update({s.node: s.target for s in group if s.how == "set" and s not in last and not s.node.buffer})
 
@@ -93,7 +96,7 @@ def schedule(graph: Graph, wanted: list[Node]) -> list[Loop | Product]:
     return order
 
 
-def _merge(group: list[Store], stored: dict[Node, Node]) -> Loop:
+def _merge(group: list[Store], stored: dict[Node, Node], uses: Counter[Node]) -> Loop:
     width = group[0].node.width
     terms: list[Term] = []
     numbers: dict[Node, int] = {}
@@ -108,7 +111,7 @@ def _merge(group: list[Store], stored: dict[Node, Node]) -> Loop:
             elif node.function in ("load", "constant"):  # Other constants are data, so new values need no new code.
                 new = Term("load", (operands.setdefault(node, len(operands)),), varies)
             else:
-                new = Term(node.function, tuple(map(term, node.inputs)), varies)
+                new = Term(node.function, tuple(map(term, node.inputs)), varies, uses[node] > 1)
             numbers[node] = len(terms)
             terms.append(new)
         return numbers[node]
