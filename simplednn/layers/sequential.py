@@ -94,7 +94,7 @@ class Sequential(Container):
 
     def backward(self, caches: list[Any], dy: Batch, need_dx: bool = True) -> Batch:
         lowest, place = 0, len(caches) - 1  # Below the lowest layer that is trained, nobody may need a gradient.
-        while not need_dx and lowest <= place and not self.layers[lowest].trainable:
+        while not (need_dx or lowest > place or type(caches[lowest]) is FusedCache or self.layers[lowest].trainable):
             lowest += 1
         while place >= lowest and dy is not None:  # Ids and sparse rows have no gradient.
             cache = caches[place]

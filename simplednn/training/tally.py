@@ -19,7 +19,8 @@ class Tally:
         total, weight: of the loss so far, in that unit.
     """
 
-    total, weight, unit, _largest = 0.0, 0.0, 1.0, 0.0
+    def __init__(self) -> None:
+        self.total, self.weight, self.unit, self._largest = 0.0, 0.0, 1.0, 0.0
 
     def in_unit(self, weights: Batch | None, targets: Batch, parameters: Iterable[Parameter]) -> Batch | None:
         """The next part's weights. If they change the unit, the gradients that the parameters have so far follow."""
