@@ -12,7 +12,7 @@ OWN_CLASSES: dict[str, type] = {}
 class Saveable:
     """An object that is saved as its class name and its attributes, or what `__getstate__` returns.
 
-    The attribute names of the library's classes are part of the file format: see docs/saving.md.
+    The attribute names of the library's classes are part of the file format: see docs/architecture.md.
     """
 
     def __init_subclass__(cls, **options: Any) -> None:

@@ -290,6 +290,21 @@ def test_positions_are_not_taken_for_ids_that_equal_them():
     assert explain(bert, ([[1, 2, 3]], [[0, 0, 1]]))[1][0].all()
 
 
+def test_a_users_table_of_positions_is_explained_like_any_other():
+    class Placed(layers.Layer):
+        def __init__(self):
+            self.positions = Embedding(7, 1)
+
+        def forward(self, ids):
+            return self.positions.forward(ids)
+
+        def backward(self, cache, dy):
+            self.positions.backward(cache, dy)
+
+    model = Placed()
+    assert_same(explain(model, [[5, 4, 6]]), model([[5, 4, 6]]))
+
+
 def test_the_method_follows_from_the_model(rng):
     class Doubled(Dense):
         def forward(self, x):

@@ -219,3 +219,8 @@ def test_early_stopping_keeps_its_best_epoch_when_a_callback_copies_the_model():
 def test_a_crf_before_other_layers_is_refused():
     with pytest.raises(ValueError, match="must be the last"):
         Trainer(Sequential(Dense(4, 3), crf := CRF(3), Dropout(0.1)), CRFLoss(crf), Adam())
+    with pytest.raises(ValueError, match="must be the last"):
+        Trainer(Sequential(Sequential(Dense(4, 3), crf), Dense(3, 3)), CRFLoss(crf), Adam())
+    assert (
+        Trainer(Sequential(Dense(4, 3), crf.freeze(), Dense(3, 1)), MSE(), Adam()).step(WINDOWS, WINDOWS[..., :1]) > 0
+    )

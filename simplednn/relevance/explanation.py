@@ -68,9 +68,12 @@ def explain(
     y = Pass(training=False).run(model, batch)
     weights = output_weights(y, _best_paths(model, y) if target is None else target, contrast)
     must_propagate, result = method == "relevance" or rule is not None, None
-    if must_propagate or (method == "auto" and _keeps_zeros(model)):
+    keeps_zeros = _keeps_zeros(model)
+    if rule is None:  # A unit that is active at z = 0 needs a larger ε, or its relevance is divided by almost nothing.
+        rule = OwnTermsRule() if keeps_zeros else OwnTermsRule(0.01)
+    if must_propagate or (method == "auto" and keeps_zeros):
         try:
-            result = propagate(model, batch, each(np.multiply, weights, y), OwnTermsRule() if rule is None else rule)
+            result = propagate(model, batch, each(np.multiply, weights, y), rule)
         except NoRuleError:
             if must_propagate:
                 raise

@@ -8,6 +8,7 @@ import numpy as np
 from ..inspection import steady_copy
 from ..layers import Embedding, Layer
 from ..layers.boundary import admit
+from ..layers.contract import is_users
 from ..layers.inference import split
 from ..passes import Pass
 from ..simplemath import Ragged, SparseNDArray, batches, checks
@@ -95,9 +96,11 @@ class _Path:
     def __init__(self, model: Layer) -> None:
         self.original, self.model = model, steady_copy(model)
         self.looked_up: set[int | None] = set()  # The places among the inputs of the ids that reach an Embedding.
-        for path, module in {"": self.model, **self.model.modules()}.items():
+        modules = self.model, *self.model.modules().values()
+        ours = [vars(module).get("positions") for module in modules if not is_users(type(module))]  # As in a Bert.
+        for module in modules:
             if isinstance(module, Embedding):
-                self._dim(module, of_positions=path.endswith("positions"))
+                self._dim(module, of_positions=any(module is table for table in ours))
 
     def _dim(self, embedding: Embedding, of_positions: bool) -> None:
         """Scale by α the vectors of the input's ids (but not of others, such as positions), and note dF/dα for each."""

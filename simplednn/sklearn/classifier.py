@@ -89,6 +89,8 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             label: one of `classes_`, or one for each example; by default the likeliest.
         """
         check_is_fitted(self)
+        if np.ndim(label) > 1:
+            raise ValueError(f"expected one label, or one for each example, got an array of shape {np.shape(label)}")
         target = None if label is None else self._numbers(np.ravel(_for_numpy(label if np.ndim(label) else [label])))
         return self._explain(X, target if np.ndim(label) or target is None else target[0], not self.multilabel_, method)
 

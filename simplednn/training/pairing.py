@@ -14,14 +14,18 @@ def require_matching(model: Layer, loss: Loss) -> None:
             "the CRF given to CRFLoss is not in the model, so its transitions would not be trained: "
             "end the model in that very layer, or use CRFLoss(model.layers[-1])"
         )
-    series = [part for part in (model, *model.modules().values()) if isinstance(part, Sequential)] if inside else []
-    if any(isinstance(layer, CRF) for one in series for layer in one.layers[:-1]):
+    if any(isinstance(part, CRFLoss) and _is_followed(part.crf, model) for part in losses):
         raise ValueError("a CRF must be the last of its layers, or `predict` would not decode its paths")
     if any(crf.trainable for crf in inside) and all(isinstance(part, RowLoss) for part in losses):
         raise ValueError(
             f"{type(loss).__name__} would not train the transitions of the model's CRF: "
             "use CRFLoss(crf), or freeze the CRF if it is only to decode"
         )
+
+
+def _is_followed(layer: Layer, model: Layer) -> bool:
+    series = [part for part in (model, *model.modules().values()) if isinstance(part, Sequential)]
+    return any(layer in (early, *early.modules().values()) for one in series for early in one.layers[:-1])
 
 
 def _parts(loss: Loss) -> list[Loss]:

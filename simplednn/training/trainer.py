@@ -157,7 +157,8 @@ class Trainer(Saveable):
             metrics: "accuracy" or functions (targets, predictions), in a list or by name in a dict. They are measured
                 after each epoch on the validation data, or if there are none on the training data.
             patience: stop after so many epochs without a better validation score. Whether or not that happens, the
-                model ends with the weights of its best epoch, or if a callback rearranges it, of the best since.
+                model ends with the weights of its best epoch. If a callback replaces layers so that those weights no
+                longer earn their score, the search starts anew.
             maximize, minimize: the validation metric that says which epoch is best; by default the lowest loss.
             callbacks: each is called as `callback(trainer, scores)` after every epoch, and may call `trainer.stop()`.
             progress: whether to show a bar; by default only in a terminal or a notebook.
