@@ -133,11 +133,14 @@ def _last(layers: Sequence[Layer], skip: Callable[[Layer], bool]) -> Layer | Non
     return None
 
 
+def passes_on(layer: Layer) -> bool:
+    """Whether, in inference, its outputs are some of its inputs, as they are."""
+    return isinstance(layer, Dropout | LastPool) or (isinstance(layer, Activate) and layer.activation == Identity())
+
+
 def _keeps_scale(layer: Layer) -> bool:
     """Whether probabilities are still probabilities after it."""
-    if isinstance(layer, Activate):
-        return layer.activation == Identity()
-    return isinstance(layer, Dropout | MeanPool | MaxPool | LastPool | CRF)
+    return passes_on(layer) or isinstance(layer, MeanPool | MaxPool | CRF)
 
 
 @until_edited

@@ -15,13 +15,12 @@ from ..layers import (
     ConcatDense,
     Conv1D,
     Dense,
-    Dropout,
-    LastPool,
     Layer,
     Parallel,
     Sequential,
 )
 from ..layers.boundary import admit
+from ..layers.sequential import passes_on
 from ..passes import Pass
 from ..simplemath import batches, checks
 from ..simplemath.batches import Batch
@@ -56,7 +55,7 @@ def explain(
 
     >>> model = Dense(2, 2)
     >>> model.weight.value = [[2.0, 0.0], [0.0, 1.0]]
-    >>> explain(model, [[1.0, 1.0]]).round(1)
+    >>> explain(model, [[1.0, 1.0]]).round(2)
     array([[ 2., -1.]])
     """
     require_layer("explain", model)
@@ -68,10 +67,10 @@ def explain(
     y = Pass(training=False).run(model, batch)
     weights = output_weights(y, _best_paths(model, y) if target is None else target, contrast)
     must_propagate, result = method == "relevance" or rule is not None, None
-    keeps_zeros = _keeps_zeros(model)
+    keeps_zeros = rule is None and method != "gradients" and _keeps_zeros(model)
     if rule is None:  # A unit that is active at z = 0 needs a larger ε, or its relevance is divided by almost nothing.
         rule = OwnTermsRule() if keeps_zeros else OwnTermsRule(0.01)
-    if must_propagate or (method == "auto" and keeps_zeros):
+    if must_propagate or keeps_zeros:
         try:
             result = propagate(model, batch, each(np.multiply, weights, y), rule)
         except NoRuleError:
@@ -117,7 +116,7 @@ def _without_squashing(layer: Layer) -> Layer:
     """The model up to its raw scores. It shares the model's weights."""
     raw: Any = copy.copy(layer)
     if isinstance(layer, Sequential):
-        last = max((i for i, inner in enumerate(layer.layers) if not _passes_on(inner)), default=0)
+        last = max((i for i, inner in enumerate(layer.layers) if not passes_on(inner)), default=0)
         raw.layers = [_without_squashing(inner) if i == last else inner for i, inner in enumerate(layer.layers)]
     elif isinstance(layer, Parallel):
         raw.layers = list(map(_without_squashing, layer.layers))
@@ -130,11 +129,6 @@ def _without_squashing(layer: Layer) -> Layer:
     elif isinstance(layer, Dense | Activate | Biaffine) and layer.activation.name in _SQUASHING:
         raw.activation = Identity()
     return raw
-
-
-def _passes_on(layer: Layer) -> bool:
-    """Whether its outputs are some of its inputs, as they are."""
-    return isinstance(layer, Dropout | LastPool) or (isinstance(layer, Activate) and layer.activation == Identity())
 
 
 def _keeps_zeros(model: Layer) -> bool:

@@ -40,13 +40,15 @@ class Rule:
         if isinstance(x, SparseNDArray):
             return self._sparse_linear(x, weight, bias, relevance)
         x, weight = np.asarray(x, np.float64), np.asarray(weight, np.float64)
-        z, x_size, weight_size = x @ weight + bias, self.size(x) * present, self.size(weight)
+        z = x @ weight + bias
         e = self.stabiliser(z)
         ratio = relevance / (z + e)
+        own = x * (ratio @ weight.T)
         if not self.conserves:
-            return x * (ratio @ weight.T)
+            return own
+        x_size, weight_size = self.size(x) * present, self.size(weight)
         rest = ratio * (bias + e) / (x_size @ weight_size)
-        return x * (ratio @ weight.T) + x_size * (rest @ weight_size.T)
+        return own + x_size * (rest @ weight_size.T)
 
     def _sparse_linear(self, x: SparseNDArray, weight: np.ndarray, bias: Any, relevance: np.ndarray) -> SparseNDArray:
         terms = Ragged.unchecked(x.data.astype(np.float64)[:, None] * weight[x.columns], x.offsets)
